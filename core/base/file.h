@@ -1,0 +1,36 @@
+/* Files, folders and paths. On failure errno still holds the cause. */
+#pragma once
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Add all that `fd` holds; more than `limit` bytes is an error. `name` is for messages. */
+int fd_read_all(int fd, const char *name, size_t limit, struct buffer *out, struct error *err);
+
+/* Write everything, through short writes and signals. -1 with errno. */
+int fd_write_all(int fd, const void *bytes, size_t length);
+
+int file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+
+/* Replace the file in one step, so that readers see all of the old bytes or all of the new. */
+int file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
+                 struct error *err);
+
+bool file_exists(const char *path);
+
+/* Make a folder and its missing parents, private to the user. */
+int folder_make(const char *path, struct error *err);
+
+/* Remove a folder and all in it, following no link. A missing one is no error. */
+int folder_remove(const char *path, struct error *err);
+
+/* `path` made absolute against the folder `base`, with `~/` expanded and `.` and `..` folded away
+ * by text alone: no link is followed. */
+char *path_absolute(const char *base, const char *path);
+
+/* The folder that holds an absolute path. */
+char *path_parent(const char *path);
+
+/* Whether an absolute, folded path is `folder` or lies under it. */
+bool path_within(const char *path, const char *folder);

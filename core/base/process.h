@@ -1,0 +1,28 @@
+/* Programs that rein itself runs, outside the sandbox: an approver, git, a credential helper. */
+#pragma once
+#include "base/buffer.h"
+#include "base/cancel.h"
+
+struct process {
+    const char *const *argv;        /* argv[0] is looked up on PATH; no shell reads these */
+    const char *const *environment; /* NULL: rein's own */
+    const char *folder;             /* NULL: rein's own */
+    const char *input;              /* its stdin; NULL: empty */
+    double seconds;                 /* 0: no limit */
+    size_t output_limit;            /* for each of stdout and stderr; 0: 1 MiB */
+};
+
+struct process_result {
+    struct buffer out, errors;
+    int status; /* the exit status, or 128 plus the signal */
+};
+
+/* Run it to its end. -1 if it could not start, ran out of time, printed too much or was cancelled;
+ * its process group has then been killed. */
+int process_run(const struct process *process, struct process_result *result,
+                const struct cancel *cancel, struct error *err);
+
+void drop_process_result(struct process_result *result);
+
+/* A status from waitpid as a shell reports it. */
+int process_status(int wait_status);
