@@ -1,0 +1,92 @@
+/* One session at work: what every front end holds. [one thread at a time, but for `cancel`] */
+#pragma once
+#include "model/model.h"
+#include "plugin/registry.h"
+#include "policy/policy.h"
+#include "session/session.h"
+
+struct answer {
+    enum { ANSWER_NOBODY, ANSWER_NO, ANSWER_YES, ANSWER_ALWAYS } kind;
+    char *reason; /* for the model, with a no; owned, or NULL */
+};
+
+/* What a front end does for the agent. */
+struct front {
+    struct listener listener;
+    /* Put {id, tool, arguments, rule?, why, preview?, remember?} to a person, and wait. `remember`
+     * is the rule that ANSWER_ALWAYS would add; without it that answer is not on offer. Gets the
+     * listener's context. NULL when there is nobody to ask. */
+    struct answer (*ask)(void *context, json_object *question, struct cancel *cancel);
+    const char *name; /* who answers, for the audit: "terminal", "http" */
+};
+
+struct agent_options {
+    struct front front;
+    struct cancel *cancel; /* borrowed; the front end resets it between turns */
+    const char *session;   /* NULL: a new one */
+    bool yes;              /* --yes */
+};
+
+struct agent {
+    const struct config *config;
+    struct front front;
+    struct cancel *cancel;
+    bool yes;
+    struct session *session;
+    struct policy *policy;
+    struct registry *registry;
+    struct sandbox *sandbox;
+    struct tools tools;      /* all that can be called */
+    struct tools offered;    /* those that the model is told of */
+    json_object *remembered; /* the approvals that last the session; approve.c's own */
+    bool unanswered;         /* a call of this turn needed approval, and nobody could give it */
+};
+
+/* Load the policy and the plugins' manifests. Needs no model. Borrows `config` for good. */
+struct agent *agent_open(const struct config *config, const struct agent_options *options,
+                         struct error *err);
+void drop_agent(struct agent **agent);
+
+/* Offer one more tool, borrowed for good. Its calls are judged like any other's. */
+int agent_add_tool(struct agent *agent, const struct tool *tool, struct error *err);
+
+/* Read the plugins' files again, and start them afresh. On failure the old ones stay. */
+int agent_reload(struct agent *agent, struct error *err);
+
+/* One call, by the one road, outside any conversation. Gives the result object. `fault` is
+ * FAULT_NONE if it is ok, FAULT_USAGE for an unknown tool or bad arguments, FAULT_REFUSED, and so
+ * on. Images in a result are files in the session's images/. */
+json_object *agent_call(struct agent *agent, const char *tool, const char *arguments,
+                        enum fault *fault);
+
+/* The operator's own command, if the admin allows it. As sandbox_exec. */
+int agent_exec(struct agent *agent, const struct exec_request *request, struct error *err);
+
+/* ---- The conversation ---- */
+
+/* Open the model and the log, resume what the log holds, and emit the `session` event. `model` is
+ * NULL unless the user named one just now; a resumed session otherwise keeps its own. */
+int agent_begin(struct agent *agent, const char *model, struct error *err);
+
+struct task {
+    const char *prompt;
+    json_object *files;  /* sources for $REIN_INPUT; may be NULL */
+    json_object *schema; /* what the answer must fit; may be NULL */
+};
+
+/* Work on a task to its end. Emits events, and gives the last: `end`, whose `exit` is the status
+ * that `rein run` would have, and whose `error` says why if it is not done. */
+json_object *agent_turn(struct agent *agent, const struct task *task);
+
+/* Add a `user`, `assistant` or `tool_result` event that happened elsewhere. Takes it. */
+int agent_import(struct agent *agent, json_object *event, struct error *err);
+
+int agent_set_model(struct agent *agent, const char *name, struct error *err);
+const struct model *agent_model(const struct agent *agent);
+int agent_compact(struct agent *agent, struct error *err);
+
+/* Forget the conversation. The log, the sandbox and remembered approvals stay. */
+int agent_reset(struct agent *agent, struct error *err);
+
+/* The session so far: {rounds, usage, cost?, context, window?}. */
+json_object *agent_usage(const struct agent *agent);

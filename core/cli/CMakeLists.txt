@@ -1,0 +1,5 @@
+pkg_check_modules(edit REQUIRED IMPORTED_TARGET libedit)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(rein ${sources})
+target_link_libraries(rein PRIVATE rein_agent PkgConfig::edit)
+rein_place(rein bin)

@@ -1,0 +1,1 @@
+rein_module(config rein_base)

@@ -1,0 +1,1 @@
+rein_module(fetch rein_model)

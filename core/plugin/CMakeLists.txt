@@ -1,0 +1,1 @@
+rein_module(plugin rein_sandbox)

@@ -1,0 +1,30 @@
+/* The session's plugins and their tools. No plugin code runs in this process.
+ * [one thread at a time] */
+#pragma once
+#include "sandbox/sandbox.h"
+
+struct plugin {
+    char *name;         /* the entry's, else the manifest's */
+    char *path;         /* resolved */
+    json_object *entry; /* its entry in the config, with `name` set */
+    struct buffer code; /* the bytes that were checked, and the only ones that a host loads */
+    unsigned effects;   /* what it is confined to */
+};
+
+/* Read the manifests of `entries`, which are like config->plugins. Runs nothing. */
+struct registry *registry_load(const struct config *config, json_object *entries,
+                               struct error *err);
+
+/* Stops the hosts, so it comes before drop_sandbox. */
+void drop_registry(struct registry **registry);
+
+/* Borrowed; NULL past the last. */
+const struct plugin *registry_plugin(const struct registry *registry, size_t index);
+
+/* Give the tools a place to run. Plugins that make their tool list at start-up start now; others
+ * start at their first call. A plugin's `shared` setting is its entry's member of that name. */
+int registry_attach(struct registry *registry, struct sandbox *sandbox,
+                    const struct listener *listener, struct cancel *cancel, struct error *err);
+
+/* Borrowed. A tool's `run` keeps to limits.tool_seconds, or its entry's own. */
+const struct tools *registry_tools(const struct registry *registry);

@@ -1,0 +1,1 @@
+rein_module(policy rein_sandbox)

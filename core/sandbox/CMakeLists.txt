@@ -1,0 +1,1 @@
+rein_module(sandbox rein_config)

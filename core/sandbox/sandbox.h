@@ -1,0 +1,87 @@
+/* The session's environment: where plugin hosts and the operator's commands run.
+ * [one thread at a time] */
+#pragma once
+#include "base/event.h"
+#include "base/tool.h"
+#include "sandbox/view.h"
+
+/* The policy's denies on paths, for the kernel to back. */
+struct path_guard {
+    /* EFFECT_READ and EFFECT_WRITE, for what every tool is denied on this absolute path (for a
+     * folder: on all that is in it). Cheap enough to call for every file of a workspace. */
+    unsigned (*denied)(const void *context, const char *path, bool is_folder);
+    const void *context;
+};
+
+/* All is borrowed for the life of the sandbox. */
+struct sandbox_plan {
+    const struct config *config;
+    /* The session's own folder. In it the sandbox makes storage/ ($REIN_SESSION_DIR), and shows
+     * input/ ($REIN_INPUT) and output/ read-only; any of them may be missing at first. */
+    const char *folder;
+    json_object *shared;    /* folders that every tool may read, at their own paths */
+    json_object *protected; /* files that no tool may change: policies and plugin code */
+    struct path_guard guard;
+    bool require_sandbox, require_path_rules; /* the admin's `require` */
+    const struct listener *listener;          /* for notices */
+};
+
+/* Checks the settings. Starts nothing: the first use does. */
+struct sandbox *sandbox_open(const struct sandbox_plan *plan, struct error *err);
+
+/* Ends all that runs in it, unless `sandbox.keep` says otherwise. */
+void drop_sandbox(struct sandbox **sandbox);
+
+/* End the environment that was kept for the session in this folder. 1 if there was one, else 0. */
+int sandbox_stop(const char *folder, struct error *err);
+
+const struct view *sandbox_view(const struct sandbox *sandbox);
+
+/* What tools call the session's "input", "output" or "storage" folder. Starts the sandbox, since
+ * that depends on the back end. Borrowed. */
+const char *sandbox_folder(struct sandbox *sandbox, const char *which, struct error *err);
+
+/* If a failed call's output looks like the sandbox's doing: one sentence that says so and names
+ * the setting that would grant it. Else NULL. `entry` is NULL for the operator's commands. */
+char *sandbox_explain(const struct sandbox *sandbox, json_object *entry, unsigned effects,
+                      const char *output);
+
+/* ---- Plugin hosts ---- */
+
+struct host_needs {
+    json_object *entry; /* the plugin's entry in the config, with its grants */
+    unsigned effects;   /* the union of its tools' */
+    bool preview;       /* it must not write files */
+    bool sanitized;     /* the plugin was built with ASan, which a memory limit would break */
+};
+
+struct host {
+    int stream; /* a byte stream to rein-host's descriptor 3 */
+    int output; /* its stdout and stderr */
+    /* For rein-host to pass to confine() before it loads anything. It may hold secrets. */
+    json_object *confinement;
+    int id; /* the sandbox's own */
+};
+
+int sandbox_start_host(struct sandbox *sandbox, const struct host_needs *needs, struct host *host,
+                       struct error *err);
+
+/* Give it `seconds` to exit, then end it with all that it started, and release `host`. Gives its
+ * exit status, or 128 plus the signal. */
+int sandbox_end_host(struct sandbox *sandbox, struct host *host, double seconds);
+
+/* What a host with these needs may touch, for people: an object of short phrases by subject. */
+json_object *sandbox_describe(const struct config *config, const struct host_needs *needs);
+
+/* ---- The operator's commands ---- */
+
+struct exec_request {
+    const char *command;     /* for the shell; NULL for an interactive one on a pty */
+    const struct sink *sink; /* NULL: the command gets rein's own stdin, stdout and stderr */
+    bool network;            /* for this command alone */
+    double seconds;          /* 0: no limit */
+};
+
+/* Gives the exit status, or -1 if the command could not run, ran out of time or was cancelled. */
+int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, struct cancel *cancel,
+                 struct error *err);

@@ -1,0 +1,25 @@
+/* The files that tools may name, and where those really are. */
+#pragma once
+#include "config/config.h"
+
+struct grant {
+    char *inside;  /* as tools name it */
+    char *outside; /* as rein names it, resolved */
+    bool writable;
+    char *plugin; /* the one entry that has it; NULL for all */
+};
+
+/* The workspace is the first grant. A session's folder is listed under each name that a back end
+ * may give it. */
+struct view {
+    struct grant *grants;
+    size_t count;
+};
+
+/* The workspace, `sandbox.mounts` and each chosen plugin's `read` and `write` paths. */
+void view_from_config(struct view *view, const struct config *config);
+
+/* The closest grant that holds an absolute, folded path as that plugin names it, or NULL. */
+const struct grant *view_find(const struct view *view, const char *plugin, const char *inside);
+
+void drop_view(struct view *view);

@@ -1,0 +1,1 @@
+rein_module(session rein_config)
