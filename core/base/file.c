@@ -91,7 +91,9 @@ static int remove_at(int parent, const char *name)
     if (errno != EISDIR)
         return -1;
     /* Tools and overlays leave folders that their owner may not enter. */
-    fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    if (faccessat(parent, name, R_OK | W_OK | X_OK, 0) < 0 &&
+        fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
