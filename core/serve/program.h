@@ -1,0 +1,18 @@
+/* The start of a front end that is a program of its own. `rein` checks the command line, answers
+ * --help, and hands over with the same arguments (cli/handover.h). */
+#pragma once
+#include "agent/agent.h"
+
+struct launch {
+    const struct flags *flags;
+    char **words; /* after the command's name, ending in NULL */
+    size_t word_count;
+    const struct config *config;
+    struct cancel *stop; /* SIGINT, SIGTERM and SIGHUP request it */
+};
+
+/* Gives the exit status, or -1 for program_main to report `err`. */
+typedef int program_fn(const struct launch *launch, struct error *err);
+
+/* All of a program's `main`. `flags` are the command's own, and may be NULL. */
+int program_main(char **argv, const struct flag *flags, program_fn *run);
