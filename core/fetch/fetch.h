@@ -8,7 +8,8 @@
 int fetch_inputs(const struct config *config, json_object *sources, const char *folder,
                  const struct listener *listener, struct cancel *cancel, struct error *err);
 
-/* Tell the model what `folder` holds, under the name that tools have for it. Bounded. */
+/* Tell the model what `folder` holds, under the name that tools have for it. Bounded; NULL if it
+ * holds no file. */
 char *inputs_describe(const char *folder, const char *shown_as);
 
 /* The local folders for a plugin entry's `share`: paths (missing ones are left out), git URLs
