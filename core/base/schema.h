@@ -1,7 +1,7 @@
 /* Validation against the subset of JSON Schema that docs/schemas.md states. Other keywords are
  * ignored. */
 #pragma once
-#include "base/json.h"
+#include "base/pointer.h"
 
 struct mismatch {
     char pointer[512]; /* the JSON pointer of the value at fault */
@@ -20,8 +20,8 @@ void schema_fill(json_object *schema, json_object *object);
  * describes. Borrowed; NULL if nothing is said. */
 json_object *schema_child(json_object *root, json_object *schema, const char *key);
 
-/* Whether `schema` names that type, itself or in one of its alternatives. */
+/* Whether `schema` names that type (for NULL: any), itself or in one of its alternatives. */
 bool schema_names_type(json_object *root, json_object *schema, const char *type);
 
-/* Add one step to a JSON pointer. */
-void pointer_add(struct buffer *pointer, const char *key);
+/* The part of `root` that a schema's $ref names. Borrowed; NULL if there is none. */
+json_object *schema_referent(json_object *root, json_object *schema);

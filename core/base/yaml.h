@@ -10,7 +10,7 @@ enum { YAML_SIZE_LIMIT = 1 << 20, YAML_DEPTH_LIMIT = 32 };
 struct document {
     char *path;
     json_object *root;   /* an empty object for a file with no content */
-    json_object *places; /* JSON pointer to its place; read it with document_place */
+    json_object *places; /* read it with document_place */
 };
 
 struct place {

@@ -3,6 +3,9 @@
 #include "base/yaml.h"
 #include "config/flags.h"
 
+/* The plugin whose tools live in the core, because they need a model. */
+#define BUILT_IN_PLUGIN "agent"
+
 /* Read-only once loaded, and for one thread: others take a config_copy. */
 struct config {
     /* Every layer merged and checked against conf/rein.schema.json. Paths are absolute, and a list
@@ -31,6 +34,9 @@ void drop_config(struct config **config);
 
 /* Entries like `plugins` above, for an array of names of sets and plugins and paths of files. */
 json_object *config_select(const struct config *config, json_object *names, struct error *err);
+
+/* Whether a plugin is named by its path. */
+bool names_plugin_file(const char *name);
 
 /* Make `err` a FAULT_USAGE that starts with the place where the setting at a JSON pointer was
  * written, if it was, and give -1. */

@@ -14,7 +14,7 @@ struct flag {
 extern const struct flag common_flags[];
 
 struct flags {
-    json_object *given; /* name to the indexes in argv of its values */
+    json_object *given; /* name to the list of its values */
     char **argv;
     char **words; /* what is no flag, ending in NULL */
     size_t word_count;

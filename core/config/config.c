@@ -1,0 +1,234 @@
+#include "config/config.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/places.h"
+#include "base/schema.h"
+#include "config/trust.h"
+
+/* ---- One layer ---- */
+
+struct origin {
+    json_object *schema;
+    const char *folder;
+};
+
+static bool is_path(const char *text, const char *format)
+{
+    if (text_is(format, "plugin"))
+        return names_plugin_file(text);
+    if (text_is(format, "source")) /* else a URL, or an image such as debian:12 */
+        return text[strcspn(text, ":/")] != ':';
+    if (text_is(format, "setting"))
+        return text_starts(text, "./") || text_starts(text, "../") || text_starts(text, "~/");
+    return text_is(format, "path");
+}
+
+/* The value with paths made absolute and single items made lists. */
+static json_object *settle(const struct origin *origin, json_object *schema, const char *format,
+                           json_object *value)
+{
+    format = json_string(schema, "format") ?: format;
+    json_object *root = origin->schema;
+    if (json_is(value, object) || (!value && schema_names_type(root, schema, "object"))) {
+        json_object *object = json_object_new_object();
+        json_each_member(key, member, value)
+            json_object_object_add(object, key,
+                                   settle(origin, schema_child(root, schema, key), format, member));
+        return object;
+    }
+    if (json_is(value, array) || schema_names_type(root, schema, "array")) {
+        json_object *list = json_object_new_array(), *each = schema_child(root, schema, NULL);
+        if (json_is(value, string))
+            json_push(list, settle(origin, each, format, value));
+        json_each(item, value)
+            json_push(list, settle(origin, each, format, item));
+        return list;
+    }
+    if (!json_text(value) || !is_path(json_text(value), format))
+        return json_object_get(value);
+    scoped(memory) char *path = path_absolute(origin->folder, json_text(value));
+    return json_object_new_string(path);
+}
+
+static char *path_from_here(const char *path)
+{
+    scoped(memory) char *here = getcwd(NULL, 0);
+    return path_absolute(here ?: "/", path);
+}
+
+static int read_layer(struct document *layer, const char *path, json_object *schema,
+                      struct error *err)
+{
+    scoped(memory) char *absolute = path_from_here(path), *folder = path_parent(absolute);
+    if (document_load(layer, absolute, schema, err) < 0)
+        return -1;
+    scoped(json) json_object *written = layer->root;
+    layer->root = settle(&(struct origin){ schema, folder }, schema, NULL, written);
+    return 0;
+}
+
+int config_read_layer(struct document *layer, const char *path, struct error *err)
+{
+    scoped(json) json_object *schema = shipped_schema("rein.schema.json", err);
+    return schema ? read_layer(layer, path, schema, err) : -1;
+}
+
+/* ---- All layers ---- */
+
+static void merge(json_object *settings, json_object *layer)
+{
+    json_each_member(key, value, layer) {
+        json_object *earlier = json_get(settings, key);
+        if (json_is(earlier, object) && json_is(value, object))
+            merge(earlier, value);
+        else
+            json_object_object_add(settings, key, json_copy(value));
+    }
+}
+
+static int find_workspace(struct config *config, const char *given, struct error *err)
+{
+    struct stat status;
+    if (!(config->workspace = realpath(given, NULL)) || stat(config->workspace, &status) < 0)
+        return fail_usage(err, "cannot use %s as the workspace: %m; name a folder with -C", given);
+    if (!S_ISDIR(status.st_mode))
+        return fail_usage(err, "the workspace %s is no folder; name one with -C", given);
+    scoped(memory) char *own = text_format("%s/.rein", config->workspace);
+    if (file_exists(own)) {
+        config->trusted = trust_holds(config->workspace);
+        config->ignored = !config->trusted;
+    }
+    return 0;
+}
+
+static int add_layer(struct config *config, const char *path, json_object *schema,
+                     struct error *err)
+{
+    struct document layer;
+    if (read_layer(&layer, path, schema, err) < 0)
+        return -1;
+    append(config->layers, config->layer_count) = layer;
+    merge(config->settings, layer.root);
+    return 0;
+}
+
+static int add_files(struct config *config, const struct flags *flags, json_object *schema,
+                     struct error *err)
+{
+    scoped(memory) char *shipped = place_installed("share/rein/rein.yaml");
+    scoped(memory) char *users = place_config("rein.yaml");
+    scoped(memory) char *workspaces = text_format("%s/.rein/rein.yaml", config->workspace);
+    const char *optional[] = { ADMIN_FOLDER "/rein.yaml", users,
+                               config->trusted ? workspaces : NULL };
+    if (add_layer(config, shipped, schema, err) < 0)
+        return -1;
+    for (size_t i = 0; i < countof(optional); i++)
+        if (optional[i] && file_exists(optional[i]) &&
+            add_layer(config, optional[i], schema, err) < 0)
+            return -1;
+    for (size_t i = 0; i < flags_count(flags, "config"); i++)
+        if (add_layer(config, flags_value_at(flags, "config", i), schema, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int add_flags(struct config *config, const struct flags *flags, json_object *schema,
+                     struct error *err)
+{
+    long rounds = 0;
+    if (flags_number(flags, "max-rounds", 1, INT_MAX, &rounds, err) < 0)
+        return -1;
+    scoped(json) json_object *layer = json_make("model", flags_value(flags, "model"), "reasoning",
+                                                flags_value(flags, "reasoning"), "sandbox",
+                                                json_make("keep", flags_value(flags, "keep")));
+    if (rounds)
+        json_set(layer, "limits", json_make("rounds", rounds));
+    struct mismatch mismatch;
+    if (schema_check(schema, layer, &mismatch) < 0)
+        return fail_usage(err, "--%s", mismatch.text);
+    merge(config->settings, layer);
+    if (flags_count(flags, "policy"))
+        config->policy_path = path_from_here(flags_value(flags, "policy"));
+    return 0;
+}
+
+static json_object *chosen_names(const struct flags *flags)
+{
+    if (!flags_count(flags, "plugins"))
+        return json_list_of(json_new_text("default"));
+    json_object *names = json_object_new_array();
+    for (size_t i = 0; i < flags_count(flags, "plugins"); i++) {
+        scoped(memory) char *list = text_copy(flags_value_at(flags, "plugins", i));
+        for (char *rest, *name = strtok_r(list, ",", &rest); name;
+             name = strtok_r(NULL, ",", &rest)) {
+            name += strspn(name, " ");
+            scoped(memory) char *path = names_plugin_file(name) ? path_from_here(name) : NULL;
+            json_push(names, json_object_new_string(path ?: name));
+        }
+    }
+    return names;
+}
+
+struct config *config_load(const struct flags *flags, struct error *err)
+{
+    scoped(config) struct config *config = allocate(sizeof *config);
+    config->settings = json_object_new_object();
+    scoped(json) json_object *schema = shipped_schema("rein.schema.json", err);
+    scoped(json) json_object *names = chosen_names(flags);
+    if (!schema || find_workspace(config, flags_value(flags, "workspace") ?: ".", err) < 0 ||
+        add_files(config, flags, schema, err) < 0 || add_flags(config, flags, schema, err) < 0 ||
+        !(config->plugins = config_select(config, names, err)))
+        return NULL;
+    return take(config);
+}
+
+struct config *config_copy(const struct config *config, const char *workspace)
+{
+    struct config *copy = allocate(sizeof *copy);
+    *copy = (struct config){
+        .settings = json_copy(config->settings),
+        .workspace = text_copy(workspace ?: config->workspace),
+        .policy_path = text_copy(config->policy_path),
+        .trusted = config->trusted && !workspace,
+        .ignored = config->ignored && !workspace,
+        .plugins = json_copy(config->plugins),
+    };
+    for (size_t i = 0; i < config->layer_count; i++) {
+        const struct document *layer = &config->layers[i];
+        append(copy->layers, copy->layer_count) =
+            (struct document){ text_copy(layer->path), json_copy(layer->root),
+                               json_copy(layer->places) };
+    }
+    return copy;
+}
+
+void drop_config(struct config **pointer)
+{
+    struct config *config = take(*pointer);
+    if (!config)
+        return;
+    for (size_t i = 0; i < config->layer_count; i++)
+        drop_document(&config->layers[i]);
+    free(config->layers);
+    json_object_put(config->settings);
+    json_object_put(config->plugins);
+    free(config->workspace);
+    free(config->policy_path);
+    free(config);
+}
+
+int config_blame(const struct config *config, const char *pointer, struct error *err)
+{
+    json_object *setting = pointer_find(config->settings, pointer);
+    for (size_t i = config->layer_count; i--;) {
+        json_object *written = pointer_find(config->layers[i].root, pointer);
+        /* One that differs was overridden by a flag. */
+        if (written && (json_is(written, object) || json_object_equal(written, setting)))
+            return document_blame(&config->layers[i], pointer, err);
+    }
+    err->fault = FAULT_USAGE;
+    return -1;
+}
