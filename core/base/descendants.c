@@ -28,28 +28,50 @@ static pid_t parent_of(int proc, pid_t pid)
 }
 
 /* Not every kernel has /proc/PID/task/TID/children, so look at every process. */
-static int kill_children(void)
+static int count_processes(bool (*counts)(int proc, pid_t pid))
 {
     scoped(fd) int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[8192];
-    pid_t self = getpid();
-    int killed = 0;
+    int count = 0;
     for (ssize_t length; (length = getdents64(proc, entries, sizeof entries)) > 0;) {
         for (ssize_t at = 0; at < length;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-            if (pid > 0 && parent_of(proc, pid) == self)
-                killed += kill(pid, SIGKILL) == 0;
+            count += pid > 0 && (!counts || counts(proc, pid));
             at += entry->d_reclen;
         }
     }
-    return killed;
+    return count;
+}
+
+static bool is_descendant(int proc, pid_t pid)
+{
+    for (pid_t self = getpid(); (pid = parent_of(proc, pid)) > 0;)
+        if (pid == self)
+            return true;
+    return false;
+}
+
+bool descendants_exceed(int limit)
+{
+    return count_processes(NULL) > limit && count_processes(is_descendant) > limit;
+}
+
+static bool kill_if_child(int proc, pid_t pid)
+{
+    if (parent_of(proc, pid) != getpid())
+        return false;
+    /* A whole group dies at once, however fast it forks. */
+    pid_t group = getpgid(pid);
+    if (group > 1 && getsid(pid) != getsid(0))
+        kill(-group, SIGKILL);
+    return kill(pid, SIGKILL) == 0;
 }
 
 void descendants_end(void)
 {
     while (waitpid(-1, NULL, WNOHANG | __WALL) >= 0) {
-        int killed = kill_children();
+        int killed = count_processes(kill_if_child);
         if (!killed)
             return;
         while (killed--)

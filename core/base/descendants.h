@@ -6,5 +6,7 @@
 /* From now on, orphans among this process's descendants become its children. */
 void descendants_adopt(void);
 
+bool descendants_exceed(int limit);
+
 /* Kill and reap children until there are none. Needs /proc. */
 void descendants_end(void);

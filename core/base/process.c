@@ -12,19 +12,27 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/pipe.h"
 
 int process_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-static int spawn(const struct process *process, const int stdio[3], pid_t *pid, struct error *err)
+int process_spawn(const struct process *process, const int *fds, int count, pid_t *pid,
+                  struct error *err)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    for (int fd = 0; fd < 3; fd++)
-        posix_spawn_file_actions_adddup2(&actions, stdio[fd], fd);
-    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+    /* By way of spare numbers, so that no descriptor overwrites one that is yet to be moved. */
+    int spare = count;
+    for (int fd = 0; fd < count; fd++)
+        spare = fds[fd] >= spare ? fds[fd] + 1 : spare;
+    for (int fd = 0; fd < count; fd++)
+        posix_spawn_file_actions_adddup2(&actions, fds[fd], spare + fd);
+    for (int fd = 0; fd < count; fd++)
+        posix_spawn_file_actions_adddup2(&actions, spare + fd, fd);
+    posix_spawn_file_actions_addclosefrom_np(&actions, count);
     if (process->folder)
         posix_spawn_file_actions_addchdir_np(&actions, process->folder);
 
@@ -74,24 +82,6 @@ static int gather(const struct process *process, struct pollfd fds[3],
     }
 }
 
-struct pipe {
-    int read, write;
-};
-
-static void drop_pipe(struct pipe *pipe)
-{
-    drop_fd(&pipe->read);
-    drop_fd(&pipe->write);
-}
-
-static int pipe_open(struct pipe *pipe)
-{
-    int ends[2] = { -1, -1 };
-    int status = pipe2(ends, O_CLOEXEC);
-    *pipe = (struct pipe){ ends[0], ends[1] };
-    return status;
-}
-
 int process_run(const struct process *process, struct process_result *result,
                 const struct cancel *cancel, struct error *err)
 {
@@ -104,7 +94,7 @@ int process_run(const struct process *process, struct process_result *result,
         return fail(err, "cannot run %s: %m", process->argv[0]);
 
     pid_t pid;
-    if (spawn(process, (int[]){ input, out.write, errors.write }, &pid, err) < 0)
+    if (process_spawn(process, (int[]){ input, out.write, errors.write }, 3, &pid, err) < 0)
         return -1;
     scoped(fd) int exited = pidfd_open(pid, 0);
     struct pollfd fds[] = { { out.read, POLLIN, 0 },

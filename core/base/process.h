@@ -22,6 +22,10 @@ struct process_result {
 int process_run(const struct process *process, struct process_result *result,
                 const struct cancel *cancel, struct error *err);
 
+/* Only start it, in a process group of its own, with `fds` as its descriptors 0 and up. */
+int process_spawn(const struct process *process, const int *fds, int count, pid_t *pid,
+                  struct error *err);
+
 void drop_process_result(struct process_result *result);
 
 /* A status from waitpid as a shell reports it. */

@@ -2,5 +2,13 @@
 #pragma once
 #include "base/json.h"
 
-/* `confinement` is what sandbox_start_host made: environment, limits, Landlock and seccomp. */
+/* `confinement` is what the sandbox made:
+ *   env, folder    the whole environment, and where to start
+ *   limits         {data, file, processes}
+ *   read, write    all the paths that it may touch; without `read`, nothing below applies
+ *   refuse         any of "sockets", "unix", "abstract", "signals", "programs", "metadata" */
 int confine(json_object *confinement, struct error *err);
+
+/* Its two halves in the kernel. */
+int confine_paths(json_object *confinement, struct error *err);
+int confine_syscalls(json_object *refused, struct error *err);

@@ -1,0 +1,22 @@
+/* Reading a shared object's bytes without loading it. Nothing in them is trusted. */
+#pragma once
+#include <link.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* That it is a whole shared object for this machine. The rest give nothing for one that is not. */
+int elf_check(const struct buffer *file, struct error *err);
+
+struct elf_note {
+    uint32_t type;
+    const char *text; /* not terminated */
+    size_t length;
+};
+
+/* Visit each note of one owner until `visit` fails. */
+int elf_each_note(const struct buffer *file, const char *owner,
+                  int (*visit)(void *context, const struct elf_note *note), void *context);
+
+/* The function that holds an offset from the load address, or NULL. Borrowed. */
+const char *elf_function_at(const struct buffer *file, size_t offset);

@@ -1,0 +1,40 @@
+/* What rein and rein-host say to each other: a 32-bit length, a type byte, then that many bytes. */
+#pragma once
+#include "base/json.h"
+
+enum { FRAME_LIMIT = 256 << 20, FRAME_HEADER = 5, HOST_STREAM = 3 };
+
+/* From the host, types below these are an `enum channel` with output. */
+enum frame_type {
+    /* From rein. Each of LOAD, START, CALL and STOP is answered by one DONE. */
+    FRAME_PRELOAD = 32, /* start again with this library preloaded */
+    FRAME_CONFINE,      /* a confinement, for confine() */
+    FRAME_EXEC,         /* become the program with these arguments, as a JSON array */
+    FRAME_LOAD,         /* the plugin's bytes */
+    FRAME_START,        /* {entry, settings} */
+    FRAME_CALL,         /* {tool, function, parameters: [{name, c}], arguments} */
+    FRAME_CANCEL,
+    FRAME_STOP,
+    /* From the host. */
+    FRAME_DECLARE, /* a tool, as in a note */
+    FRAME_DONE,    /* one byte: 0 for success */
+};
+
+struct frame {
+    int type;
+    const char *bytes;
+    size_t length;
+};
+
+/* -1 with errno. */
+int frame_send(int stream, int type, const void *bytes, size_t length);
+
+/* Takes the value. */
+int frame_send_json(int stream, int type, json_object *value);
+
+/* The first frame in `bytes`: its whole size, or 0 if more must come. `frame->length` is known as
+ * soon as the header is. */
+size_t frame_parse(const char *bytes, size_t length, struct frame *frame);
+
+/* Block for one frame, held in `storage`, and read nothing beyond it. False at the end. */
+bool frame_receive(int stream, struct buffer *storage, struct frame *frame);

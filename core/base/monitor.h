@@ -1,0 +1,40 @@
+/* A process that runs one program and answers for all that the program starts.
+ *
+ * Its client holds the other end of a SOCK_SEQPACKET lifeline. When that closes, for whatever
+ * reason, the monitor ends everything under it, unless it was told to release them first. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+struct job {
+    char *const *argv;
+    int fds[4];    /* the program's descriptors 0 to 3; the last may be -1 */
+    int drains[2]; /* the far ends of its output, to be emptied once it is released; or -1 */
+    bool terminal; /* descriptor 0 becomes its controlling terminal */
+};
+
+enum monitor_word {
+    /* From the client. */
+    MONITOR_POLICE,  /* end everything if there are more than `value` processes */
+    MONITOR_RELEASE, /* let what is left run on */
+    /* From the monitor. */
+    MONITOR_EXITED,    /* with the status `value`, as a shell reports it */
+    MONITOR_SURVIVED,  /* likewise, and something that it started still runs */
+    MONITOR_FAILED,    /* it could not start; `value` is errno */
+    MONITOR_TOO_MANY,  /* MONITOR_POLICE ended it */
+};
+
+struct monitor_message {
+    int32_t word, value;
+};
+
+/* Become the monitor. Call it straight after fork; it allocates nothing. */
+_Noreturn void monitor_run(int lifeline, const struct job *job);
+
+void monitor_send(int lifeline, enum monitor_word word, int value);
+
+/* Blocks. False once the other end has gone. */
+bool monitor_receive(int lifeline, struct monitor_message *message);
+
+/* End all that is under the monitor, and return when it has been done. */
+void monitor_end(int lifeline);
