@@ -261,3 +261,17 @@ void json_update(json_object *object, json_object *from)
     json_each_member(key, value, from)
         json_object_object_add(object, key, json_object_get(value));
 }
+
+void json_push_list(json_object *array, const char *const *texts)
+{
+    for (; texts && *texts; texts++)
+        json_push(array, json_object_new_string(*texts));
+}
+
+const char **json_to_list(json_object *array)
+{
+    const char **texts = allocate((json_count(array) + 1) * sizeof *texts);
+    json_each(item, array)
+        texts[item_index] = json_text(item);
+    return texts;
+}

@@ -125,6 +125,13 @@ json_object *json_from_members(const struct json_member *members);
 #define JSON_MEMBERS_8(k, v) { k, json_of(v) },
 // clang-format on
 
+/* Add strings byte for byte, as paths and a program's arguments need. */
+#define json_push_texts(array, ...) json_push_list(array, (const char *const[]){ __VA_ARGS__, NULL })
+void json_push_list(json_object *array, const char *const *texts);
+
+/* An array's strings, ending in NULL. Free the list but not the strings. */
+const char **json_to_list(json_object *array);
+
 /* A new array that takes its one item. */
 json_object *json_list_of(json_object *item);
 

@@ -1,7 +1,5 @@
 #include "base/relay.h"
 
-#include <poll.h>
-
 #include "base/clock.h"
 
 enum { CHUNK = 65536, FLUSH_LIMIT = 1 << 20 };
@@ -46,10 +44,10 @@ static int await_end(struct relay *relay, const struct cancel *cancel, struct er
 {
     struct pollfd fds[] = { { relay->outputs[0], POLLIN, 0 },
                             { relay->outputs[1], POLLIN, 0 },
-                            { relay->on_readable ? relay->also : -1, POLLIN, 0 },
+                            relay->tend ? relay->also : (struct pollfd){ .fd = -1 },
                             { relay->lifeline, POLLIN, 0 } };
     double deadline = relay->seconds ? clock_now() + relay->seconds : 0;
-    double count_at = relay->processes ? clock_now() + POLICE_SECONDS : 0;
+    double count_at = relay->processes || relay->tend ? clock_now() + POLICE_SECONDS : 0;
     for (;;) {
         if (cancel_poll(cancel, fds, countof(fds), count_at ?: deadline, err) < 0)
             return -1;
@@ -58,14 +56,15 @@ static int await_end(struct relay *relay, const struct cancel *cancel, struct er
         if (clock_wait_ms(deadline) == 0)
             return fail(err, "timed out after %g s; all that it started was ended", relay->seconds);
         if (clock_wait_ms(count_at) == 0) {
-            monitor_send(relay->lifeline, MONITOR_POLICE, relay->processes);
+            if (relay->processes)
+                monitor_send(relay->lifeline, MONITOR_POLICE, relay->processes);
             count_at = clock_now() + POLICE_SECONDS;
         }
         for (int i = 0; i < 2; i++)
             if (fds[i].revents && pass_on(fds[i].fd, CHANNEL_STDOUT + i, relay->sink) <= 0)
                 fds[i].fd = -1;
-        if (fds[2].revents && relay->on_readable && !relay->on_readable(relay->sink->context))
-            fds[2].fd = -1;
+        if (relay->tend)
+            relay->tend(relay->sink->context, &fds[2]);
     }
 }
 

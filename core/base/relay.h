@@ -1,5 +1,7 @@
 /* The client's side of a monitor: pass a program's output on until the program ends. */
 #pragma once
+#include <poll.h>
+
 #include "base/monitor.h"
 #include "base/tool.h"
 
@@ -13,9 +15,10 @@ struct relay {
     const struct sink *sink;
     double seconds; /* 0: no limit */
     int processes;  /* 0: no limit */
-    /* If set, called whenever `also` is readable; false stops the calls. */
-    bool (*on_readable)(void *context);
-    int also;
+    /* If set, called with the sink's context after every wait, and ten times a second at least. It
+     * may change what else is waited for. */
+    void (*tend)(void *context, struct pollfd *also);
+    struct pollfd also;
 
     bool survivors; /* set if something that it started still runs */
 };

@@ -75,7 +75,7 @@ static int32_t call_declare(rein_call *call, const char *tool)
 {
     struct error err;
     scoped(json) json_object *note = json_parse_object(tool, strlen(tool), &err);
-    if (call->tool || !json_string(note, "tool", NULL))
+    if (call->tool || !json_string(note, "tool"))
         return -1;
     send_locked(FRAME_DECLARE, tool, strlen(tool));
     return 0;
@@ -105,7 +105,7 @@ union slot {
 
 static ffi_type *fill_slot(union slot *slot, json_object *parameter, json_object *arguments)
 {
-    const char *kind = json_string(parameter, "c", ""), *name = json_string(parameter, "name", "");
+    const char *kind = json_string(parameter, "c"), *name = json_string(parameter, "name");
     json_object *value = json_get(arguments, name);
     if (text_is(kind, "integer")) {
         slot->integer = json_object_get_int64(value);

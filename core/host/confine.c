@@ -8,7 +8,7 @@
 static void lower_limit(int resource, json_object *limits, const char *key)
 {
     struct rlimit limit;
-    rlim_t wanted = json_integer(limits, key, 0);
+    rlim_t wanted = json_int(limits, key, 0);
     if (wanted && getrlimit(resource, &limit) == 0 && wanted < limit.rlim_max)
         setrlimit(resource, &(struct rlimit){ wanted, wanted });
 }
@@ -30,7 +30,7 @@ int confine(json_object *confinement, struct error *err)
     clearenv();
     json_each_member(name, value, json_get(confinement, "env"))
         setenv(name, json_text(value), 1);
-    const char *folder = json_string(confinement, "folder", "/");
+    const char *folder = json_string(confinement, "folder") ?: "/";
     if (chdir(folder) < 0)
         return fail(err, "cannot enter %s: %m", folder);
 

@@ -64,14 +64,14 @@ static int run_hook(struct call *call, const char *name)
 
 static int start(struct call *call, json_object *request)
 {
-    call->public.entry = text_copy(json_string(request, "entry", ""));
+    call->public.entry = text_copy(json_string(request, "entry"));
     call->settings = json_object_get(json_get(request, "settings"));
     return run_hook(call, ".start");
 }
 
 static int run_tool(struct call *call, json_object *request)
 {
-    const char *name = json_string(request, "function", "");
+    const char *name = json_string(request, "function");
     void (*function)(void) = find_function(name);
     if (!function && text_ends(name, ".preview"))
         return 0;
@@ -81,7 +81,7 @@ static int run_tool(struct call *call, json_object *request)
                          "define the tool with REIN_TOOL",
                          name);
     call->arguments = json_get(request, "arguments");
-    call->public.tool = json_string(request, "tool", "");
+    call->public.tool = json_string(request, "tool");
     call->public.arguments = json_dump(call->arguments);
     int status = call_function(call, function, json_get(request, "parameters"));
     call->arguments = NULL;
@@ -100,9 +100,7 @@ static _Noreturn void become(json_object *choices)
     signal(SIGXFSZ, SIG_DFL);
     signal(SIGPIPE, SIG_DFL);
     json_each(choice, choices) {
-        scoped(memory) const char **argv = allocate((json_count(choice) + 1) * sizeof *argv);
-        json_each(word, choice)
-            argv[word_index] = json_text(word);
+        scoped(memory) const char **argv = json_to_list(choice);
         execvp(argv[0], (char *const *)argv);
     }
     fprintf(stderr, "rein: cannot run %s in the sandbox: %m\n",

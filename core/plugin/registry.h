@@ -9,6 +9,7 @@ struct plugin {
     json_object *entry; /* its entry in the config, with `name` set */
     struct buffer code; /* the bytes that were checked, and the only ones that a host loads */
     unsigned effects;   /* what it is confined to */
+    json_object *manifest; /* as manifest_read gives it */
 };
 
 /* Read the manifests of `entries`, which are like config->plugins. Runs nothing. */
@@ -28,3 +29,6 @@ int registry_attach(struct registry *registry, struct sandbox *sandbox,
 
 /* Borrowed. A tool's `run` keeps to limits.tool_seconds, or its entry's own. */
 const struct tools *registry_tools(const struct registry *registry);
+
+/* Load one plugin and run its start hook, to see that it can be done. After registry_attach. */
+int registry_try(struct registry *registry, size_t index, struct cancel *cancel, struct error *err);

@@ -23,7 +23,9 @@ struct sandbox_plan {
     json_object *protected; /* files that no tool may change: policies and plugin code */
     struct path_guard guard;
     bool require_sandbox, require_path_rules; /* the admin's `require` */
-    const struct listener *listener;          /* for notices */
+    bool passing;                             /* no later command can name it, so never keep it */
+    const char *const *debugger; /* if set, a command that runs each host, unconfined */
+    const struct listener *listener; /* for notices */
 };
 
 /* Checks the settings. Starts nothing: the first use does. */
@@ -40,6 +42,9 @@ const struct view *sandbox_view(const struct sandbox *sandbox);
 /* What tools call the session's "input", "output" or "storage" folder. Starts the sandbox, since
  * that depends on the back end. Borrowed. */
 const char *sandbox_folder(struct sandbox *sandbox, const char *which, struct error *err);
+
+/* Starts the sandbox, and says what is enforced: an object of short phrases by subject. */
+json_object *sandbox_report(struct sandbox *sandbox, struct error *err);
 
 /* If a failed call's output looks like the sandbox's doing: one sentence that says so and names
  * the setting that would grant it. Else NULL. `entry` is NULL for the operator's commands. */
@@ -60,15 +65,17 @@ struct host {
     int output; /* its stdout and stderr */
     /* For rein-host to pass to confine() before it loads anything. It may hold secrets. */
     json_object *confinement;
-    int id; /* the sandbox's own */
+    int lifeline;  /* to its monitor */
+    int processes; /* the limit to send with MONITOR_POLICE while it works, or 0 */
+    struct cell *sibling;
 };
 
 int sandbox_start_host(struct sandbox *sandbox, const struct host_needs *needs, struct host *host,
                        struct error *err);
 
 /* Give it `seconds` to exit, then end it with all that it started, and release `host`. Gives its
- * exit status, or 128 plus the signal. */
-int sandbox_end_host(struct sandbox *sandbox, struct host *host, double seconds);
+ * exit status, or 128 plus the signal, or -1 with the reason why it has none. */
+int sandbox_end_host(struct sandbox *sandbox, struct host *host, double seconds, struct error *err);
 
 /* What a host with these needs may touch, for people: an object of short phrases by subject. */
 json_object *sandbox_describe(const struct config *config, const struct host_needs *needs);

@@ -19,6 +19,14 @@ struct view {
 /* The workspace, `sandbox.mounts` and each chosen plugin's `read` and `write` paths. */
 void view_from_config(struct view *view, const struct config *config);
 
+void view_add(struct view *view, const char *inside, const char *outside, bool writable,
+              const char *plugin);
+
+bool grant_is_for(const struct grant *grant, const char *plugin);
+
+/* A path within the folder `from`, as it is called when that folder is called `to`. */
+char *path_move(const char *path, const char *from, const char *to);
+
 /* The closest grant that holds an absolute, folded path as that plugin names it, or NULL. */
 const struct grant *view_find(const struct view *view, const char *plugin, const char *inside);
 

@@ -1,0 +1,286 @@
+#include "plugin/registry.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/places.h"
+#include "plugin/client.h"
+#include "plugin/manifest.h"
+
+enum { CODE_LIMIT = 256 << 20, EXPLAINED_TAIL = 4096 };
+
+struct loaded {
+    struct plugin plugin;
+    struct client client, previewer;
+};
+
+/* A tool's `context` is the binding that it is part of. */
+struct binding {
+    struct tool tool;
+    struct loaded *owner;
+    json_object *description; /* as tool_from_note gives it */
+    bool declared;
+};
+
+struct registry {
+    struct loaded **plugins;
+    size_t count;
+    struct tools tools;
+};
+
+/* Passes output on, and keeps its end for the sandbox to look at. */
+struct watch {
+    const struct sink *sink;
+    struct buffer tail;
+};
+
+static void watch_output(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    struct watch *watch = context;
+    watch->sink->write(watch->sink->context, channel, bytes, length);
+    if (channel > CHANNEL_ERROR)
+        return;
+    size_t kept = length < EXPLAINED_TAIL ? length : EXPLAINED_TAIL;
+    buffer_add(&watch->tail, bytes + length - kept, kept);
+    if (watch->tail.length > EXPLAINED_TAIL)
+        buffer_consume(&watch->tail, watch->tail.length - EXPLAINED_TAIL);
+}
+
+static json_object *request_for(const struct binding *binding, const char *suffix,
+                                json_object *arguments)
+{
+    scoped(memory) char *function =
+        text_format("%s%s", binding->declared ? ".call" : binding->tool.name, suffix);
+    json_object *parameters = binding->declared ? NULL : json_get(binding->description, "parameters");
+    return json_make("tool", binding->tool.name, "function", function, "parameters",
+                     json_object_get(parameters), "arguments", json_object_get(arguments));
+}
+
+static int run_tool(const struct tool *tool, json_object *arguments, const struct sink *sink,
+                    struct cancel *cancel, struct error *err)
+{
+    const struct binding *binding = tool->context;
+    struct loaded *owner = binding->owner;
+    struct watch watch = { .sink = sink };
+    int status = client_call(&owner->client, request_for(binding, "", arguments),
+                             &(struct sink){ watch_output, &watch }, cancel, err);
+    scoped(memory) char *tail = buffer_take(&watch.tail);
+    scoped(memory) char *note =
+        status < 0 ? sandbox_explain(owner->client.sandbox, owner->plugin.entry, owner->plugin.effects, tail) : NULL;
+    if (note) {
+        scoped(memory) char *line = text_format("[%s]\n", note);
+        sink->write(sink->context, CHANNEL_STDERR, line, strlen(line));
+    }
+    return status;
+}
+
+static int preview_tool(const struct tool *tool, json_object *arguments, const struct sink *sink,
+                        struct cancel *cancel, struct error *err)
+{
+    const struct binding *binding = tool->context;
+    return client_call(&binding->owner->previewer, request_for(binding, ".preview", arguments), sink,
+                       cancel, err);
+}
+
+/* An export's name is a string in the file, so most tools never need a second host. */
+static bool may_have_preview(const struct plugin *plugin, const char *tool)
+{
+    scoped(memory) char *name = text_format("%s.preview", tool);
+    return memmem(plugin->code.bytes, plugin->code.length, name, strlen(name) + 1);
+}
+
+static int add_tool(struct registry *registry, struct loaded *owner, json_object *description,
+                    bool declared, struct error *err)
+{
+    const char *name = json_string(description, "name");
+    const struct tool *rival = tools_find(&registry->tools, name);
+    if (rival)
+        return fail_usage(err, "two tools are named `%s`, in %s and %s; leave one plugin out, or "
+                               "rename its tool", name,
+                          ((struct binding *)rival->context)->owner->plugin.path, owner->plugin.path);
+    struct binding *binding = allocate(sizeof *binding);
+    *binding = (struct binding){
+        .tool = { .name = name,
+                  .description = json_string(description, "description"),
+                  .plugin = owner->plugin.name,
+                  .schema = json_get(description, "schema"),
+                  .roles = json_get(description, "roles"),
+                  .effects = json_int(description, "effects", 0),
+                  .run = run_tool,
+                  .preview = !declared && may_have_preview(&owner->plugin, name) ? preview_tool : NULL,
+                  .context = binding },
+        .owner = owner,
+        .description = json_object_get(description),
+        .declared = declared,
+    };
+    append(registry->tools.items, registry->tools.count) = &binding->tool;
+    return 0;
+}
+
+static int read_code(struct plugin *plugin, const char *load, struct error *err)
+{
+    scoped(memory) char *installed = text_format("lib/rein/plugins/%s.so", load);
+    scoped(memory) char *path = names_plugin_file(load) ? text_copy(load) : place_installed(installed);
+    struct stat status;
+    plugin->path = realpath(path, NULL);
+    if (!plugin->path || stat(plugin->path, &status) < 0)
+        return fail_usage(err, "cannot open the plugin %s: %m; build it, or correct its path", path);
+    if (!S_ISREG(status.st_mode))
+        return fail_usage(err, "%s is not a file; name the plugin's .so", path);
+    if (file_read(plugin->path, CODE_LIMIT, &plugin->code, err) < 0)
+        return fail_usage(err, "%s", err->text);
+    plugin->manifest = manifest_read(&plugin->code, err);
+    return plugin->manifest ? 0 : fail_within(err, "%s: ", path);
+}
+
+/* The most that a plugin's declared tools may do: what it asks for, as far as its entry agrees. */
+static int dynamic_effects(const struct plugin *plugin, unsigned *effects, struct error *err)
+{
+    if (effects_parse(json_string(plugin->manifest, "effects") ?: "", effects, err) < 0)
+        return fail_within(err, "%s: ", plugin->path);
+    if (!json_has(plugin->entry, "effects"))
+        return 0;
+    unsigned allowed = 0;
+    json_each(name, json_get(plugin->entry, "effects"))
+        allowed |= effect_named(json_text(name));
+    *effects &= allowed & EFFECT_EXEC ? allowed | EFFECT_READ | EFFECT_WRITE : allowed;
+    return 0;
+}
+
+static int load_plugin(struct registry *registry, const struct config *config, json_object *entry,
+                       struct error *err)
+{
+    struct loaded *loaded = append(registry->plugins, registry->count) = allocate(sizeof *loaded);
+    struct plugin *plugin = &loaded->plugin;
+    plugin->entry = json_copy(entry);
+    if (read_code(plugin, json_string(entry, "load"), err) < 0 ||
+        dynamic_effects(plugin, &plugin->effects, err) < 0)
+        return -1;
+    plugin->name = text_copy(json_string(entry, "name") ?: json_string(plugin->manifest, "plugin"));
+    /* Grants and policy go by name, so a file must not borrow an entry's. */
+    json_each(other, config->plugins)
+        if (!json_has(entry, "name") && text_is(json_string(other, "name"), plugin->name))
+            return fail_usage(err, "two plugins are named `%s`, one of them %s; leave one out, or give "
+                                   "it an entry of its own under `plugins`", plugin->name, plugin->path);
+    json_set(plugin->entry, "name", plugin->name);
+
+    double usual = json_number(config_get(config, "limits"), "tool_seconds", 0);
+    loaded->client = (struct client){ .plugin = plugin, .seconds = json_number(entry, "tool_seconds", usual) };
+    json_each(tool, json_get(plugin->manifest, "tools")) {
+        plugin->effects |= json_int(tool, "effects", 0);
+        if (add_tool(registry, loaded, tool, false, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+struct registry *registry_load(const struct config *config, json_object *entries, struct error *err)
+{
+    scoped(registry) struct registry *registry = allocate(sizeof *registry);
+    json_each(entry, entries)
+        if (!text_is(json_string(entry, "load"), BUILT_IN_PLUGIN) &&
+            load_plugin(registry, config, entry, err) < 0)
+            return NULL;
+    return take(registry);
+}
+
+struct start_output {
+    const struct listener *listener;
+    struct buffer errors;
+};
+
+static void watch_start(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    struct start_output *output = context;
+    if (channel == CHANNEL_NOTICE)
+        event_notice(output->listener, "%.*s", (int)length, bytes);
+    else if ((channel == CHANNEL_ERROR || channel == CHANNEL_STDERR) && output->errors.length < EXPLAINED_TAIL)
+        buffer_add(&output->errors, bytes, length);
+}
+
+static int start_plugin(struct loaded *loaded, const struct listener *listener, struct cancel *cancel,
+                        struct error *err)
+{
+    struct start_output output = { .listener = listener };
+    *err = (struct error){ 0 };
+    int status = client_start(&loaded->client, &(struct sink){ watch_start, &output }, cancel, err);
+    scoped(memory) char *errors = buffer_take(&output.errors);
+    if (status == 0)
+        return 0;
+    return fail_as(err, err->fault ?: FAULT_USAGE, "the plugin %s did not start: %s%s",
+                   loaded->plugin.name, errors, err->text);
+}
+
+static int add_declared(struct registry *registry, struct loaded *loaded,
+                        const struct listener *listener, struct error *err)
+{
+    json_each(note, loaded->client.declared) {
+        scoped(json) json_object *tool = tool_from_note(note, err);
+        if (!tool) {
+            event_notice(listener, "%s: left out: %s", loaded->plugin.name, err->text);
+            continue;
+        }
+        /* The kernel takes away the rest, but nothing can make a tool less destructive. */
+        json_set(tool, "effects", json_int(tool, "effects", 0) & (loaded->plugin.effects | EFFECT_DESTRUCTIVE));
+        if (add_tool(registry, loaded, tool, true, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int registry_attach(struct registry *registry, struct sandbox *sandbox,
+                    const struct listener *listener, struct cancel *cancel, struct error *err)
+{
+    for (size_t i = 0; i < registry->count; i++) {
+        struct loaded *loaded = registry->plugins[i];
+        loaded->client.sandbox = sandbox;
+        loaded->previewer = loaded->client;
+        loaded->previewer.preview = true;
+        if (json_flag(loaded->plugin.manifest, "dynamic", false) &&
+            (start_plugin(loaded, listener, cancel, err) < 0 ||
+             add_declared(registry, loaded, listener, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+int registry_try(struct registry *registry, size_t index, struct cancel *cancel, struct error *err)
+{
+    return start_plugin(registry->plugins[index], NULL, cancel, err);
+}
+
+const struct plugin *registry_plugin(const struct registry *registry, size_t index)
+{
+    return index < registry->count ? &registry->plugins[index]->plugin : NULL;
+}
+
+const struct tools *registry_tools(const struct registry *registry)
+{
+    return &registry->tools;
+}
+
+void drop_registry(struct registry **pointer)
+{
+    struct registry *registry = take(*pointer);
+    if (!registry)
+        return;
+    for (size_t i = 0; i < registry->tools.count; i++) {
+        struct binding *binding = registry->tools.items[i]->context;
+        json_object_put(binding->description);
+        free(binding);
+    }
+    for (size_t i = 0; i < registry->count; i++) {
+        struct loaded *loaded = registry->plugins[i];
+        drop_client(&loaded->previewer);
+        drop_client(&loaded->client);
+        free(loaded->plugin.name);
+        free(loaded->plugin.path);
+        drop_json(&loaded->plugin.entry);
+        drop_json(&loaded->plugin.manifest);
+        drop_buffer(&loaded->plugin.code);
+        free(loaded);
+    }
+    free(registry->tools.items);
+    free(registry->plugins);
+    free(registry);
+}
