@@ -1,0 +1,70 @@
+/* What the file tools share. */
+#pragma once
+#include <errno.h>
+#include <rein/plugin.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    PAGE_LIMIT = 30000,    /* bytes of one result: under rein's own cap, so that none is cut */
+    EDIT_LIMIT = 64 << 20, /* a file to be changed is held in memory */
+    SNIFF_LENGTH = 8192,   /* a NUL this early marks a file as binary */
+};
+
+/* Borrowed bytes. */
+struct span {
+    const char *bytes;
+    size_t length;
+};
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){ text, strlen(text) };
+}
+
+/* The first line, with its ending. */
+static inline struct span span_line(struct span text)
+{
+    const char *newline = memchr(text.bytes, '\n', text.length);
+    return (struct span){ text.bytes, newline ? (size_t)(newline - text.bytes) + 1 : text.length };
+}
+
+static inline struct span span_from(struct span text, size_t offset)
+{
+    return (struct span){ text.bytes + offset, text.length - offset };
+}
+
+static inline bool is_binary(struct span start)
+{
+    return memchr(start.bytes, 0, start.length < SNIFF_LENGTH ? start.length : SNIFF_LENGTH);
+}
+
+static inline bool is_inside_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+/* Without memory a tool can do nothing useful, and rein starts the plugin again. */
+static inline void *surely(void *allocation)
+{
+    if (!allocation)
+        abort();
+    return allocation;
+}
+
+#define scoped(kind) __attribute__((cleanup(drop_##kind)))
+
+static inline void drop_memory(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
+static inline void drop_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+size_t count_newlines(const char *from, const char *to);
+/* Open a regular file to read; a pipe or device could block for ever. -1 fails the call. */
+int open_regular(rein_call *call, const char *path, struct stat *status);

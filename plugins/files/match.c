@@ -1,0 +1,139 @@
+#include "match.h"
+
+#include <ctype.h>
+
+enum { PLACES_SHOWN = 5, LINE_SHOWN = 200, LINES_SHOWN = 12 };
+
+static size_t newline_length(const char *at, const char *end)
+{
+    if (at < end && *at == '\n')
+        return 1;
+    return end - at >= 2 && at[0] == '\r' && at[1] == '\n' ? 2 : 0;
+}
+
+/* The end of the text if it stands at `at`, else NULL. */
+static const char *match_at(const char *at, const char *end, struct span text)
+{
+    for (const char *next = text.bytes, *last = next + text.length; next < last;) {
+        size_t ours = newline_length(next, last), theirs = newline_length(at, end);
+        if (ours && theirs)
+            next += ours, at += theirs;
+        else if (at == end || *at++ != *next++)
+            return NULL;
+    }
+    return at;
+}
+
+static struct span match_next(struct span file, const char *from, struct span text)
+{
+    const char *end = file.bytes + file.length;
+    size_t anchor = strcspn(text.bytes, "\r\n");
+    for (; from < end && (from = memmem(from, (size_t)(end - from), text.bytes, anchor)); from++) {
+        bool splits_ending = *from == '\n' && from > file.bytes && from[-1] == '\r';
+        const char *stop = splits_ending ? NULL : match_at(from, end, text);
+        if (stop)
+            return (struct span){ from, (size_t)(stop - from) };
+    }
+    return (struct span){ NULL, 0 };
+}
+
+static struct span trim(struct span line)
+{
+    while (line.length && isspace((unsigned char)line.bytes[line.length - 1]))
+        line.length--;
+    while (line.length && isspace((unsigned char)*line.bytes))
+        line = span_from(line, 1);
+    return line;
+}
+
+static void show_lines(rein_call *call, struct span file, const char *at, size_t count)
+{
+    while (at > file.bytes && at[-1] != '\n')
+        at--;
+    size_t number = count_newlines(file.bytes, at) + 1;
+    for (file = span_from(file, (size_t)(at - file.bytes)); file.length && count--; number++) {
+        struct span line = span_line(file);
+        size_t length = line.length;
+        while (length && strchr("\r\n", line.bytes[length - 1]))
+            length--;
+        rein_format(call, REIN_ERROR, "\n%zu: %.*s", number,
+                    (int)(length < LINE_SHOWN ? length : LINE_SHOWN), line.bytes);
+        file = span_from(file, line.length);
+    }
+}
+
+static uint8_t pair_at(struct span line, size_t i)
+{
+    return (uint8_t)(line.bytes[i] * 31 + line.bytes[i + 1]);
+}
+
+/* Dice's coefficient over neighbouring bytes, from 0 to 1. */
+static double likeness(struct span a, struct span b)
+{
+    uint32_t pairs[256] = { 0 };
+    size_t shared = 0;
+    for (size_t i = 0; i + 1 < a.length; i++)
+        pairs[pair_at(a, i)]++;
+    for (size_t i = 0; i + 1 < b.length; i++)
+        if (pairs[pair_at(b, i)])
+            pairs[pair_at(b, i)]--, shared++;
+    return shared ? 2.0 * (double)shared / (double)(a.length + b.length - 2) : 0;
+}
+
+/* Lay the text over the file where its longest line fits best. */
+static void show_nearest(rein_call *call, struct span file, struct span text)
+{
+    struct span key = { text.bytes, 0 };
+    for (struct span rest = text; rest.length; rest = span_from(rest, span_line(rest).length))
+        if (trim(span_line(rest)).length > key.length)
+            key = trim(span_line(rest));
+    size_t before = count_newlines(text.bytes, key.bytes);
+    size_t count = count_newlines(text.bytes, text.bytes + text.length - 1) + 1;
+    key.length = key.length < LINE_SHOWN ? key.length : LINE_SHOWN;
+
+    const char *nearest = NULL;
+    double best = 0;
+    for (struct span rest = file; rest.length; rest = span_from(rest, span_line(rest).length)) {
+        double score = likeness(key, trim(span_line(rest)));
+        if (score > best)
+            best = score, nearest = rest.bytes;
+    }
+    if (!nearest)
+        return;
+    for (size_t i = 0; i < before && i < LINES_SHOWN / 2 && nearest > file.bytes; i++)
+        for (nearest--; nearest > file.bytes && nearest[-1] != '\n';)
+            nearest--;
+    rein_format(call, REIN_ERROR, " The nearest lines:");
+    show_lines(call, file, nearest, count < LINES_SHOWN ? count : LINES_SHOWN);
+}
+
+int match_once(rein_call *call, const char *path, struct span file, const char *text,
+               struct span *match)
+{
+    struct span wanted = span_of(text), places[PLACES_SHOWN];
+    size_t count = 0;
+    for (struct span next = match_next(file, file.bytes, wanted);
+         next.bytes && !call->cancelled(call); next = match_next(file, next.bytes + 1, wanted))
+        if (count++ < PLACES_SHOWN)
+            places[count - 1] = next;
+    if (call->cancelled(call))
+        return -1;
+    if (count == 1) {
+        *match = places[0];
+        return 0;
+    }
+    if (count > 1) {
+        rein_format(call, REIN_ERROR,
+                    "old_text matches %zu places in %s: add the lines around the one you mean.",
+                    count, path);
+        for (size_t i = 0; i < count && i < PLACES_SHOWN; i++)
+            show_lines(call, file, places[i].bytes, 1);
+        return -1;
+    }
+    rein_format(call, REIN_ERROR, "no match: old_text was not found in %s. %s", path,
+                strstr(text, "\uFFFD")
+                    ? "\uFFFD stands for bytes that are not UTF-8: match the text beside them."
+                    : "It must match exactly, white space too.");
+    show_nearest(call, file, wanted);
+    return -1;
+}

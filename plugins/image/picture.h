@@ -1,0 +1,21 @@
+#pragma once
+#include <rein/plugin.h>
+
+/* Rows of red, green and blue bytes, from malloc. */
+struct picture {
+    int width, height;
+    uint8_t *pixels;
+};
+
+/* Decode a PNG, JPEG, GIF or WebP file (its first frame), on a white ground. Gives NULL, or what is
+ * wrong with the file. */
+const char *picture_decode(struct picture *picture, const uint8_t *bytes, size_t length);
+
+bool is_jpeg(const uint8_t *bytes, size_t length);
+
+/* The EXIF orientation of a JPEG file: 1 (upright) to 8. */
+int jpeg_orientation(const uint8_t *bytes, size_t length);
+
+/* Each is false if memory ran out. */
+bool picture_shrink(struct picture *picture, int longest_side);
+bool picture_orient(struct picture *picture, int orientation);

@@ -1,0 +1,4 @@
+rein_shipped_plugin(python)
+set_source_files_properties(interpreter.c PROPERTIES
+    COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_SOURCE_DIR}
+    OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/kernel.py)

@@ -1,0 +1,13 @@
+#include <rein/plugin.h>
+
+REIN_PLUGIN("shell", REIN_VERSION);
+
+REIN_TOOL(bash, "exec",
+          "Run a command in a new shell in the workspace, with an empty stdin. Send a background "
+          "job's output to a file.",
+          REIN_COMMAND(command, "The command line."),
+          REIN_OPTIONAL(REIN_NUMBER(timeout, "Seconds until it is stopped.", "minimum" : 0)))
+{
+    /* `--` keeps a command that starts with a dash from being read as bash's own option. */
+    return call->run(call, (const char *[]){ "bash", "-c", "--", command, NULL }, timeout);
+}

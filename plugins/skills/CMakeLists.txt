@@ -1,0 +1,2 @@
+pkg_check_modules(formats REQUIRED IMPORTED_TARGET json-c yaml-0.1)
+rein_shipped_plugin(skills PkgConfig::formats)
