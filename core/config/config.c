@@ -96,11 +96,9 @@ static int find_workspace(struct config *config, const char *given, struct error
         return fail_usage(err, "cannot use %s as the workspace: %m; name a folder with -C", given);
     if (!S_ISDIR(status.st_mode))
         return fail_usage(err, "the workspace %s is no folder; name one with -C", given);
-    scoped(memory) char *own = text_format("%s/.rein", config->workspace);
-    if (file_exists(own)) {
-        config->trusted = trust_holds(config->workspace);
-        config->ignored = !config->trusted;
-    }
+    enum trust trust = trust_of(config->workspace);
+    config->trusted = trust == TRUST_HOLDS;
+    config->ignored = trust == TRUST_MISSING;
     return 0;
 }
 

@@ -1,0 +1,112 @@
+#include "config/trust.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "config/config.h"
+
+enum { FILE_COUNT_LIMIT = 1000, FILE_SIZE_LIMIT = 256 << 20, DEPTH_LIMIT = 16 };
+
+static int survey_path(json_object *survey, const char *path, int depth, struct error *err);
+
+static int survey_folder(json_object *survey, const char *folder, int depth, struct error *err)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort), status = 0;
+    if (count < 0)
+        return fail_usage(err, "cannot list %s: %m", folder);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        scoped(memory) char *path = text_format("%s/%s", folder, name);
+        if (status == 0 && !text_is(name, ".") && !text_is(name, ".."))
+            status = survey_path(survey, path, depth + 1, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+static int survey_path(json_object *survey, const char *path, int depth, struct error *err)
+{
+    struct stat status;
+    if (depth > DEPTH_LIMIT || json_object_object_length(survey) >= FILE_COUNT_LIMIT)
+        return fail_usage(err, "%s: .rein/ may hold %d files, %d folders deep; move the rest out",
+                          path, FILE_COUNT_LIMIT, DEPTH_LIMIT);
+    if (stat(path, &status) < 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode))) {
+        json_set(survey, path, "missing");
+        return 0;
+    }
+    if (S_ISDIR(status.st_mode))
+        return survey_folder(survey, path, depth, err);
+    scoped(buffer) struct buffer content = { 0 };
+    if (file_read(path, FILE_SIZE_LIMIT, &content, err) < 0)
+        return -1;
+    struct sha256 digest = sha256_of(content.bytes, content.length);
+    json_set(survey, path, digest.hex);
+    return 0;
+}
+
+static int survey_plugin(json_object *survey, const char *load, struct error *err)
+{
+    return load && *load == '/' ? survey_path(survey, load, 0, err) : 0;
+}
+
+static int survey_plugins(json_object *survey, const char *path, struct error *err)
+{
+    scoped(document) struct document layer = { 0 };
+    if (config_read_layer(&layer, path, err) < 0)
+        return -1;
+    json_each_member(name, entry, json_get(layer.root, "plugins"))
+        if (survey_plugin(survey, json_string(entry, "load"), err) < 0)
+            return -1;
+    static const char *const groups[] = { "sets", "agents" };
+    for (size_t i = 0; i < countof(groups); i++)
+        json_each_member(name, group, json_get(layer.root, groups[i]))
+            json_each(item, json_get(group, "plugins") ?: group)
+                if (survey_plugin(survey, json_text(item), err) < 0)
+                    return -1;
+    return 0;
+}
+
+json_object *trust_survey(const char *workspace, struct error *err)
+{
+    scoped(json) json_object *survey = json_object_new_object();
+    scoped(memory) char *folder = path_absolute(workspace, ".rein");
+    scoped(memory) char *config = path_absolute(folder, "rein.yaml");
+    if ((file_exists(folder) && survey_path(survey, folder, 0, err) < 0) ||
+        (json_has(survey, config) && survey_plugins(survey, config, err) < 0))
+        return NULL;
+    return take(survey);
+}
+
+static char *record_path(const char *workspace)
+{
+    scoped(memory) char *name = text_format("trust/%.32s.json", sha256_of(workspace, strlen(workspace)).hex);
+    return place_state(name);
+}
+
+enum trust trust_of(const char *workspace)
+{
+    struct error ignored; /* `rein trust` reports it */
+    scoped(json) json_object *survey = trust_survey(workspace, &ignored);
+    if (survey && json_object_object_length(survey) == 0)
+        return TRUST_NEEDLESS;
+    scoped(memory) char *path = record_path(workspace);
+    scoped(buffer) struct buffer record = { 0 };
+    bool holds = survey && file_read(path, 8 << 20, &record, &ignored) == 0 &&
+                 text_is(buffer_text(&record), json_dump(survey));
+    return holds ? TRUST_HOLDS : TRUST_MISSING;
+}
+
+int trust_record(const char *workspace, json_object *survey, struct error *err)
+{
+    scoped(memory) char *path = record_path(workspace), *folder = path_parent(path);
+    if (!survey)
+        return unlink(path) == 0 || errno == ENOENT ? 0 : fail(err, "cannot remove %s: %m", path);
+    const char *text = json_dump(survey);
+    return folder_make(folder, err) < 0 ? -1 : file_replace(path, text, strlen(text), 0600, err);
+}

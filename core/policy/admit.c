@@ -1,0 +1,168 @@
+/* The admin's keys: what may load, what it may be granted, and what the kernel must back.
+ * They only ever tighten, so they are honoured in whichever file they stand. */
+#include <strings.h>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "policy/layers.h"
+
+static int blame(const struct layer *layer, const char *pointer, struct error *err)
+{
+    document_blame(&layer->document, pointer, err);
+    err->fault = FAULT_USAGE;
+    return -1;
+}
+
+static bool is_true(json_object *value)
+{
+    return json_is(value, boolean) && json_object_get_boolean(value);
+}
+
+static bool permits_path(json_object *most, const char *path)
+{
+    scoped(json) json_object *folders = as_list(most);
+    scoped(memory) char *resolved = realpath(path, NULL);
+    json_each(folder, folders) {
+        scoped(memory) char *named = json_text(folder) ? path_absolute("/", json_text(folder)) : NULL;
+        scoped(memory) char *real = named ? realpath(named, NULL) : NULL;
+        if (named && path_within(resolved ?: path, real ?: named))
+            return true;
+    }
+    return is_true(most);
+}
+
+static int check_path(json_object *most, const char *path, bool writable, struct error *err)
+{
+    if (permits_path(json_get(most, "mounts"), path) || permits_path(json_get(most, "write"), path) ||
+        (!writable && permits_path(json_get(most, "read"), path)))
+        return 0;
+    return fail(err, "may not %s %s", writable ? "write" : "read", path);
+}
+
+static int check_grants(json_object *most, const struct config *config, json_object *entry,
+                        unsigned effects, struct error *err)
+{
+    bool has_network = json_flag(entry, "network", false) ||
+                       (effects & EFFECT_EXEC && is_true(config_get(config, "sandbox", "network")));
+    if (has_network && !json_flag(most, "network", false))
+        return fail(err, "may not have the network");
+    scoped(json) json_object *secrets = as_list(json_get(most, "env"));
+    json_each(name, json_get(entry, "env"))
+        if (!is_true(json_get(most, "env")) && !json_contains(secrets, json_text(name)))
+            return fail(err, "may not be given the variable %s", json_text(name));
+    static const char *const keys[] = { "write", "read", "share" };
+    for (size_t i = 0; i < countof(keys); i++)
+        json_each(path, json_get(entry, keys[i]))
+            if (check_path(most, json_text(path), i == 0, err) < 0)
+                return -1;
+    json_each(mount, effects & (EFFECT_READ | EFFECT_WRITE) ? config_get(config, "sandbox", "mounts") : NULL)
+        if (check_path(most, json_string(mount, "from"),
+                       effects & EFFECT_WRITE && json_flag(mount, "writable", false), err) < 0)
+            return fail(err, "%s, which is in sandbox.mounts", err->text);
+    return 0;
+}
+
+static int check_code(json_object *most, json_object *entry, const struct buffer *code,
+                      struct error *err)
+{
+    const char *name = json_string(entry, "name"), *load = json_string(entry, "load");
+    if (code && json_has(most, "sha256")) {
+        scoped(json) json_object *pins = as_list(json_get(most, "sha256"));
+        struct sha256 actual = sha256_of(code->bytes, code->length);
+        json_each(pin, pins)
+            if (strcasecmp(json_text(pin), actual.hex) == 0)
+                return 0;
+        return fail(err, "has the sha256 %s, which is not the pinned one", actual.hex);
+    }
+    scoped(memory) char *file = text_format("lib/rein/plugins/%s.so", name);
+    scoped(memory) char *installed = place_installed(file);
+    if ((file_exists(installed) || text_is(name, BUILT_IN_PLUGIN)) && !text_is(load, name) && !text_is(load, installed))
+        return fail(err, "must be the installed one, not %s", load);
+    return 0;
+}
+
+int policy_admit_plugin(const struct policy *policy, const struct config *config,
+                        json_object *entry, const struct buffer *code, unsigned effects,
+                        struct error *err)
+{
+    const char *name = json_string(entry, "name");
+    each_layer(layer, policy) {
+        json_object *listed = json_get(layer->document.root, "plugins"), *most = json_get(listed, name);
+        if (!json_has(layer->document.root, "plugins"))
+            continue;
+        if (!json_has(listed, name) && !json_contains(listed, name))
+            error_set(err, FAULT_USAGE, "is not among those that may load");
+        else if (check_code(most, entry, code, err) == 0 &&
+                 check_grants(most, config, entry, effects, err) == 0)
+            continue;
+        error_set(err, FAULT_USAGE, "the plugin `%s` %s; do without that, or ask the admin", name, err->text);
+        scoped(memory) char *pointer = text_format("/plugins/%s", name);
+        return blame(layer, json_has(listed, name) ? pointer : "/plugins", err);
+    }
+    return 0;
+}
+
+int policy_admit_exec(const struct policy *policy, const struct config *config, bool network,
+                      struct error *err)
+{
+    scoped(json) json_object *entry = json_make("network", network);
+    each_layer(layer, policy) {
+        json_object *root = layer->document.root;
+        if (!json_flag(root, "exec", true)) {
+            error_set(err, FAULT_USAGE, "the policy says `exec: false`, so rein runs no commands of your own");
+            blame(layer, "/exec", err);
+        } else if (json_has(root, "plugins") &&
+                   check_grants(json_dig(root, "plugins", "shell"), config, entry,
+                                EFFECT_EXEC | EFFECT_READ | EFFECT_WRITE, err) < 0) {
+            error_prefix(err, "your commands get no more than the plugin `shell`, which ");
+            blame(layer, "/plugins", err);
+        } else {
+            continue;
+        }
+        err->fault = FAULT_REFUSED;
+        return -1;
+    }
+    return 0;
+}
+
+static unsigned denied_to_all(const void *context, const char *path, bool is_folder)
+{
+    const struct policy *policy = context;
+    struct judged_path judged = judged_path_of(path, policy->workspace);
+    unsigned denied = 0;
+    each_layer(layer, policy)
+        each_rule(rule, layer->rules) {
+            bool is_for_all = !rule->tools && !rule->arguments && rule->only < 0 && rule->effects < 0;
+            /* An exception may lie inside a folder, so its files are asked about one by one. */
+            if (rule->ruling == RULING_DENY && rule->patterns.paths && is_for_all &&
+                !(is_folder && rule->exceptions.count) && rule_fits_path(rule, judged))
+                denied |= rule->kind == PART_READ ? EFFECT_READ : EFFECT_WRITE;
+        }
+    return denied;
+}
+
+static bool requires_of(const struct layer *layer, const char *what)
+{
+    json_object *required = json_get(layer->document.root, "require");
+    return text_is(json_text(required), what) || json_contains(required, what) ||
+           json_flag(required, what, false);
+}
+
+void policy_shape_sandbox(const struct policy *policy, struct sandbox_plan *plan)
+{
+    plan->guard = (struct path_guard){ denied_to_all, policy };
+    each_layer(layer, policy) {
+        plan->require_sandbox |= requires_of(layer, "sandbox");
+        plan->require_path_rules |= requires_of(layer, "kernel_path_rules");
+        scoped(memory) char *path = realpath(layer->document.path, NULL);
+        if (path)
+            json_push_texts(plan->protected, path);
+    }
+    json_each(word, json_get(policy->approver, "command"))
+        if (*json_text(word) == '/')
+            json_push(plan->protected, json_object_get(word));
+    json_each(file, json_get(policy->audit, "files"))
+        json_push(plan->protected, json_object_get(file));
+}

@@ -1,0 +1,209 @@
+/* For a part the strictest matching rule wins, else the default; for a call, the strictest part. */
+#include "base/text.h"
+#include "policy/layers.h"
+
+struct call {
+    const struct tool *tool;
+    json_object *arguments;
+    const char *workspace;
+};
+
+/* A part, in the forms that patterns are matched against. */
+struct subject {
+    const struct part *part;
+    struct judged_path path;
+    struct suspect suspect;
+};
+
+struct finding {
+    enum ruling ruling;
+    const struct rule *rule; /* NULL: the default */
+    bool is_doubt;           /* the rule may or may not be about this command */
+    bool needs_person, remembered;
+};
+
+static struct subject subject_of(const struct part *part, const struct call *call)
+{
+    struct subject subject = { .part = part };
+    if (part->kind == PART_COMMAND)
+        subject.suspect = suspect_of(part->command);
+    else if (part->kind == PART_READ || part->kind == PART_WRITE)
+        subject.path = judged_path_of(part->text, call->workspace);
+    return subject;
+}
+
+static enum caught rule_fits(const struct rule *rule, const struct call *call,
+                             const struct subject *subject)
+{
+    enum part_kind kind = subject->part->kind;
+    bool fears = kind == PART_OBSCURE && rule->kind == PART_COMMAND && rule->ruling != RULING_ALLOW;
+    if ((rule->kind != kind && rule->kind != PART_TOOL && !fears) ||
+        !rule_fits_tool(rule, call->tool) || !rule_fits_arguments(rule, call->arguments))
+        return CAUGHT_NO;
+    if (fears)
+        return CAUGHT_MAYBE;
+    if (rule->kind == PART_COMMAND)
+        return rule_fits_command(rule, &subject->suspect);
+    return rule->kind == PART_TOOL || rule_fits_path(rule, subject->path) ? CAUGHT_YES : CAUGHT_NO;
+}
+
+static bool any_rule_fits(struct rules rules, const struct call *call, const struct subject *subject)
+{
+    each_rule(rule, rules)
+        if (rule_fits(rule, call, subject))
+            return true;
+    return false;
+}
+
+static void keep_strictest(const struct rule **kept, const struct rule *rule)
+{
+    if (!*kept || rule->ruling > (*kept)->ruling)
+        *kept = rule;
+}
+
+static struct finding judge_part(const struct policy *policy, const struct call *call,
+                                 const struct part *part)
+{
+    struct subject subject = subject_of(part, call);
+    /* A rule that may only tighten must not turn a default deny into a question. */
+    const struct rule *deciding = NULL, *tightening = NULL, *feared = NULL;
+    each_layer(layer, policy)
+        each_rule(rule, layer->rules) {
+            if (rule->ruling == RULING_ALLOW && (deciding || layer->tightens_only))
+                continue;
+            enum caught caught = rule_fits(rule, call, &subject);
+            if (caught)
+                keep_strictest(caught == CAUGHT_MAYBE ? &feared
+                               : layer->tightens_only ? &tightening
+                                                      : &deciding, rule);
+        }
+
+    struct finding finding = { part->passive ? RULING_ALLOW : policy->fallback, .rule = deciding };
+    if (deciding)
+        finding.ruling = deciding->ruling;
+    if (tightening && tightening->ruling >= finding.ruling)
+        finding = (struct finding){ tightening->ruling, .rule = tightening };
+    if (feared && (finding.ruling == RULING_ALLOW || (finding.ruling == RULING_ASK && !finding.rule)))
+        finding = (struct finding){ RULING_ASK, feared, .is_doubt = true };
+    finding.needs_person = feared && feared->ruling == RULING_DENY;
+    if (finding.ruling == RULING_ASK && !finding.rule && !policy->locked &&
+        any_rule_fits(policy->remembered, call, &subject))
+        finding = (struct finding){ RULING_ALLOW, .remembered = true };
+    if (part->refusal && finding.ruling != RULING_DENY)
+        finding = (struct finding){ .ruling = RULING_DENY };
+    return finding;
+}
+
+static const char *shown_text(const struct part *part, const struct call *call)
+{
+    const char *relative = subject_of(part, call).path.relative;
+    return !relative ? part->text : *relative ? relative : ".";
+}
+
+static const char *kind_name(enum part_kind kind)
+{
+    return (const char *const[]){ "tool", "read", "write", "run", "unreadable" }[kind];
+}
+
+static char *explain(const struct finding *finding, const struct part *part, const struct call *call)
+{
+    static const char *const verbs[] = { "allows", "asks before", "denies" };
+    static const char *const deeds[] = { "calling", "reading", "writing", "running" };
+    if (part->refusal && !finding->rule)
+        return text_copy(part->refusal);
+    const char *why = finding->rule ? json_string(finding->rule->source, "why") : NULL;
+    if (why && !finding->is_doubt)
+        return text_copy(why);
+    scoped(memory) char *deed =
+        part->kind == PART_OBSCURE
+            ? text_format("a command that cannot be fully read (it has %s)", part->text)
+            : text_format("%s `%.200s`", deeds[part->kind], shown_text(part, call));
+    if (finding->is_doubt)
+        return text_format("the rule may be about %s", deed);
+    return text_format("%s %s %s", finding->remembered ? "an earlier answer" : finding->rule ? "the rule" : "the default",
+                       verbs[finding->ruling], deed);
+}
+
+/* False if no remembered rule could settle this part. */
+static bool propose(json_object *proposal, const struct finding *finding, const struct part *part,
+                    const struct call *call)
+{
+    if (finding->rule)
+        return false;
+    scoped(json) json_object *sources =
+        json_list_of(rule_propose(part, call->tool, call->arguments, call->workspace));
+    scoped(rules) struct rules rules = { 0 };
+    rules_add_allowed(&rules, sources);
+    struct subject subject = subject_of(part, call);
+    if (!any_rule_fits(rules, call, &subject))
+        return false;
+    json_each(earlier, proposal)
+        if (json_object_equal(earlier, json_at(sources, 0)))
+            return true;
+    json_push(proposal, json_object_get(json_at(sources, 0)));
+    return true;
+}
+
+/* Among parts with one ruling, the one whose reason tells most. */
+static int weight_of(const struct finding *finding, const struct part *part)
+{
+    return (int)finding->ruling * 16 + !part->passive * (finding->ruling == RULING_ALLOW) * 8 +
+           finding->remembered * 4 + (finding->rule && !finding->is_doubt) * 2 +
+           (part->kind == PART_OBSCURE || finding->is_doubt);
+}
+
+struct verdict policy_judge(const struct policy *policy, const struct view *view,
+                            const struct tool *tool, json_object *arguments)
+{
+    scoped(parts) struct parts parts;
+    parts_find(&parts, view, tool, arguments);
+    struct call call = { tool, arguments, view->grants->inside };
+    struct verdict verdict = { .parts = json_object_new_array(), .needs_person = policy->locked };
+    scoped(json) json_object *proposal = json_object_new_array();
+    bool may_remember = !policy->locked;
+
+    struct finding worst = { 0 };
+    const struct part *worst_part = parts.items;
+    for (const struct part *part = parts.items; part < parts.items + parts.count; part++) {
+        struct finding finding = judge_part(policy, &call, part);
+        if (part == parts.items || weight_of(&finding, part) > weight_of(&worst, worst_part))
+            worst = finding, worst_part = part;
+        verdict.needs_person |= finding.needs_person;
+        if (finding.ruling == RULING_ASK && may_remember)
+            may_remember = propose(proposal, &finding, part, &call);
+        if (!part->passive || finding.ruling != RULING_ALLOW)
+            json_push(verdict.parts,
+                      json_make("kind", kind_name(part->kind), "text", shown_text(part, &call),
+                                "verdict", ruling_name(finding.ruling), "rule",
+                                finding.rule ? finding.rule->place : NULL));
+    }
+    verdict.ruling = worst.ruling;
+    verdict.remembered = worst.remembered;
+    verdict.rule = text_copy(worst.rule ? worst.rule->place : NULL);
+    verdict.why = explain(&worst, worst_part, &call);
+    if (verdict.ruling == RULING_ASK && may_remember)
+        verdict.proposal = take(proposal);
+    return verdict;
+}
+
+void drop_verdict(struct verdict *verdict)
+{
+    free(verdict->rule);
+    free(verdict->why);
+    json_object_put(verdict->parts);
+    json_object_put(verdict->proposal);
+}
+
+bool policy_offers(const struct policy *policy, const struct tool *tool)
+{
+    bool may_pass = policy->fallback != RULING_DENY;
+    each_layer(layer, policy)
+        each_rule(rule, layer->rules) {
+            if (!rule_fits_tool(rule, tool))
+                continue;
+            if (rule->ruling == RULING_DENY && rule_is_unconditional(rule))
+                return false;
+            may_pass |= rule->ruling != RULING_DENY && !layer->tightens_only && rule_may_meet(rule, tool);
+        }
+    return may_pass;
+}

@@ -1,0 +1,253 @@
+/* Finding, reading and ranking the policy's files. */
+#include "policy/layers.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/places.h"
+#include "base/text.h"
+
+#define ADMIN_POLICY ADMIN_FOLDER "/policy.yaml"
+
+enum { APPROVER_SECONDS = 60 };
+
+const char *ruling_name(enum ruling ruling)
+{
+    return (const char *const[]){ "allow", "ask", "deny" }[ruling];
+}
+
+char *layer_place(const struct layer *layer, const char *pointer)
+{
+    return text_format("%s:%d", layer->document.path,
+                       document_place(&layer->document, pointer).line);
+}
+
+enum ruling layer_default(const struct layer *layer)
+{
+    const char *name = json_string(layer->document.root, "default");
+    return text_is(name, "allow") ? RULING_ALLOW : text_is(name, "deny") ? RULING_DENY : RULING_ASK;
+}
+
+static int compile_rules(struct layer *layer, enum ruling ruling, struct error *err)
+{
+    json_object *written = json_get(layer->document.root, ruling_name(ruling));
+    scoped(json) json_object *sources = as_list(written);
+    json_each(source, sources) {
+        scoped(memory) char *pointer = json_is(written, array)
+                                           ? text_format("/%s/%zu", ruling_name(ruling), source_index)
+                                           : text_format("/%s", ruling_name(ruling));
+        struct rule rule;
+        const char *key = NULL;
+        int status = rule_compile(&rule, ruling, source, &key, err);
+        rule.place = layer_place(layer, pointer);
+        append(layer->rules.items, layer->rules.count) = rule;
+        if (status < 0) {
+            scoped(memory) char *member = key ? text_format("%s/%s", pointer, key) : NULL;
+            return document_blame(&layer->document, member ?: pointer, err);
+        }
+    }
+    return 0;
+}
+
+static int refuse_misplaced_keys(const struct layer *layer, struct error *err)
+{
+    static const char *const pointers[] = { "/approver", "/audit", "/protections" };
+    for (size_t i = 0; layer->role == ROLE_WORKSPACE && i < countof(pointers); i++)
+        if (json_has(layer->document.root, pointers[i] + 1)) {
+            error_set(err, FAULT_USAGE, "a workspace's policy cannot set `%s`; move it to your own "
+                      "policy file", pointers[i] + 1);
+            return document_blame(&layer->document, pointers[i], err);
+        }
+    return 0;
+}
+
+static int add_layer(struct policy *policy, enum role role, const char *path, json_object *schema,
+                     struct error *err)
+{
+    struct layer *layer = &policy->layers[policy->count++];
+    *layer = (struct layer){ .role = role, .tightens_only = policy->locked };
+    if (document_load(&layer->document, path, schema, err) < 0 ||
+        refuse_misplaced_keys(layer, err) < 0)
+        return -1;
+    for (enum ruling ruling = RULING_ALLOW; ruling <= RULING_DENY; ruling++)
+        if (compile_rules(layer, ruling, err) < 0)
+            return -1;
+    policy->locked |= json_flag(layer->document.root, "locked", false) ||
+                      (role == ROLE_ADMIN && layer_default(layer) == RULING_DENY);
+    return 0;
+}
+
+/* A file that is there but out of reach, or a link to nowhere, must not pass for no file. */
+static bool may_exist(const char *path)
+{
+    return lstat(path, &(struct stat){ 0 }) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+static int check_admin_owner(const char *path, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return fail_usage(err, "cannot read %s: %m; ask the admin to make it readable", path);
+    if (status.st_uid != 0 || status.st_mode & (S_IWGRP | S_IWOTH))
+        return fail_usage(err, "%s must be owned by root and writable by nobody else: run `chown "
+                          "root %s; chmod go-w %s`", path, path, path);
+    return 0;
+}
+
+static bool wants_protections(const struct policy *policy)
+{
+    each_layer(layer, policy)
+        if (!layer->tightens_only && json_has(layer->document.root, "protections"))
+            return json_flag(layer->document.root, "protections", true);
+    return true;
+}
+
+static void settle_default(struct policy *policy)
+{
+    policy->fallback = RULING_ASK;
+    each_layer(layer, policy) {
+        enum ruling stated = layer_default(layer);
+        bool is_first = !policy->fallback_place && (!layer->tightens_only || stated >= RULING_ASK);
+        if (json_has(layer->document.root, "default") && (is_first || stated > policy->fallback)) {
+            free(policy->fallback_place);
+            policy->fallback = stated;
+            policy->fallback_place = layer_place(layer, "/default");
+        }
+    }
+}
+
+static char *path_beside(const struct layer *layer, const char *path)
+{
+    scoped(memory) char *file = realpath(layer->document.path, NULL);
+    scoped(memory) char *folder = path_parent(file ?: "/");
+    return path_absolute(folder, path);
+}
+
+static json_object *approver_of(const struct layer *layer)
+{
+    json_object *written = json_get(layer->document.root, "approver");
+    scoped(json) json_object *words = as_list(json_get(written, "command") ?: written);
+    json_object *command = json_object_new_array();
+    json_each(word, words) {
+        const char *text = json_text(word);
+        bool is_path = (word_index == 0 && strchr(text, '/')) || text_starts(text, "./");
+        scoped(memory) char *path = is_path ? path_beside(layer, text) : NULL;
+        json_push_texts(command, path ?: text);
+    }
+    return json_make("command", command, "seconds", json_number(written, "seconds", APPROVER_SECONDS));
+}
+
+static void settle_helpers(struct policy *policy)
+{
+    json_object *files = json_object_new_array();
+    bool wants_syslog = false;
+    each_layer(layer, policy) {
+        json_object *root = layer->document.root, *audit = json_get(root, "audit");
+        if (!policy->approver && !layer->tightens_only && json_has(root, "approver"))
+            policy->approver = approver_of(layer);
+        const char *file = json_text(audit) ?: json_string(audit, "file");
+        wants_syslog |= json_flag(audit, "syslog", false) || text_is(file, "syslog");
+        scoped(memory) char *path = file && !text_is(file, "syslog") ? path_beside(layer, file) : NULL;
+        if (path && !json_contains(files, path))
+            json_push_texts(files, path);
+    }
+    scoped(memory) char *usual = place_state("audit.jsonl");
+    if (!json_count(files))
+        json_push_texts(files, usual);
+    policy->audit = json_make("files", files, "syslog", wants_syslog);
+}
+
+static char *users_file(const char *named)
+{
+    scoped(memory) char *own = place_config("policy.yaml");
+    return named ? text_copy(named) : may_exist(own) ? take(own) : place_installed("share/rein/policy.yaml");
+}
+
+static struct policy *load(const struct config *config, const char *admins, const char *users,
+                           struct error *err)
+{
+    scoped(json) json_object *schema = shipped_schema("policy.schema.json", err);
+    scoped(policy) struct policy *policy = allocate(sizeof *policy);
+    scoped(memory) char *user = users_file(users);
+    scoped(memory) char *workspace = text_format("%s/.rein/policy.yaml", config->workspace);
+    scoped(memory) char *protections = place_installed("share/rein/protections.yaml");
+    policy->workspace = text_copy(config->workspace);
+    if (!schema)
+        return NULL;
+    if (!admins && may_exist(ADMIN_POLICY)) {
+        admins = ADMIN_POLICY;
+        if (check_admin_owner(ADMIN_FOLDER, err) < 0 || check_admin_owner(admins, err) < 0)
+            return NULL;
+    }
+    if ((admins && add_layer(policy, ROLE_ADMIN, admins, schema, err) < 0) ||
+        add_layer(policy, ROLE_USER, user, schema, err) < 0 ||
+        (wants_protections(policy) && add_layer(policy, ROLE_PROTECTIONS, protections, schema, err) < 0))
+        return NULL;
+    if (may_exist(workspace)) {
+        if (add_layer(policy, ROLE_WORKSPACE, workspace, schema, err) < 0)
+            return NULL;
+        policy->layers[policy->count - 1].tightens_only |= !config->trusted;
+    }
+    settle_default(policy);
+    settle_helpers(policy);
+    return take(policy);
+}
+
+struct policy *policy_load(const struct config *config, struct error *err)
+{
+    return load(config, NULL, config->policy_path, err);
+}
+
+struct policy *policy_load_draft(const struct config *config, const char *path, struct error *err)
+{
+    scoped(document) struct document draft = { 0 };
+    if (document_load(&draft, path, NULL, err) < 0)
+        return NULL;
+    bool is_admins = json_has(draft.root, "locked") || json_has(draft.root, "require") ||
+                     json_has(draft.root, "plugins") || json_has(draft.root, "exec");
+    return is_admins ? load(config, path, config->policy_path, err) : load(config, NULL, path, err);
+}
+
+void drop_rules(struct rules *rules)
+{
+    while (rules->count)
+        drop_rule(&rules->items[--rules->count]);
+    free(take(rules->items));
+}
+
+void drop_policy(struct policy **owner)
+{
+    struct policy *policy = take(*owner);
+    if (!policy)
+        return;
+    for (size_t i = 0; i < policy->count; i++) {
+        drop_rules(&policy->layers[i].rules);
+        drop_document(&policy->layers[i].document);
+    }
+    drop_rules(&policy->remembered);
+    json_object_put(policy->approver);
+    json_object_put(policy->audit);
+    free(policy->fallback_place);
+    free(policy->workspace);
+    free(policy);
+}
+
+json_object *policy_approver(const struct policy *policy)
+{
+    return policy->approver;
+}
+
+json_object *policy_audit(const struct policy *policy)
+{
+    return policy->audit;
+}
+
+json_object *policy_files(const struct policy *policy)
+{
+    static const char *const roles[] = { "admin", "protections", "user", "workspace" };
+    json_object *files = json_object_new_array();
+    each_layer(layer, policy)
+        json_push(files, json_make("path", layer->document.path, "role", roles[layer->role], "rules",
+                                   layer->rules.count, "tightens_only", layer->tightens_only));
+    return files;
+}

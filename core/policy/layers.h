@@ -1,0 +1,45 @@
+/* The inside of a policy: its files, each kept apart. */
+#pragma once
+#include "base/yaml.h"
+#include "policy/rule.h"
+
+enum role { ROLE_ADMIN, ROLE_PROTECTIONS, ROLE_USER, ROLE_WORKSPACE, ROLE_COUNT };
+
+struct rules {
+    struct rule *items;
+    size_t count;
+};
+
+struct layer {
+    enum role role;
+    struct document document;
+    struct rules rules;
+    bool tightens_only; /* it is untrusted, or stands under a lock */
+};
+
+struct policy {
+    struct layer layers[ROLE_COUNT];
+    size_t count;
+    struct rules remembered;
+    bool locked;
+    enum ruling fallback;
+    char *fallback_place; /* NULL if no file states a default */
+    char *workspace;
+    json_object *approver, *audit;
+};
+
+#define each_layer(it, policy) \
+    for (const struct layer *it = (policy)->layers; it < (policy)->layers + (policy)->count; it++)
+#define each_rule(it, rules) \
+    for (const struct rule *it = (rules).items; it && it < (rules).items + (rules).count; it++)
+
+/* FILE:LINE of the value at a JSON pointer. */
+char *layer_place(const struct layer *layer, const char *pointer);
+/* What the file's `default` says; ask if nothing. */
+enum ruling layer_default(const struct layer *layer);
+/* Add allow rules given as JSON, leaving out any that do not compile. */
+void rules_add_allowed(struct rules *rules, json_object *sources);
+void drop_rules(struct rules *rules);
+/* An allow rule for parts like this one. */
+json_object *rule_propose(const struct part *part, const struct tool *tool, json_object *arguments,
+                          const char *workspace);

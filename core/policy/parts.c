@@ -1,0 +1,269 @@
+#include "policy/parts.h"
+
+#include <limits.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "policy/programs.h"
+
+enum { LINK_LIMIT = 40, FOLDER_LIMIT = 16 };
+
+struct finder {
+    struct parts *parts;
+    const struct view *view;
+    const struct tool *tool;
+};
+
+/* Takes `text`. */
+static struct part *add(struct finder *finder, enum part_kind kind, char *text, bool passive)
+{
+    struct parts *parts = finder->parts;
+    append(parts->items, parts->count) = (struct part){ kind, passive, .text = text };
+    return &parts->items[parts->count - 1];
+}
+
+/* ---- Paths ---- */
+
+static const struct grant *grant_of(const struct finder *finder, const char *path)
+{
+    return view_find(finder->view, finder->tool->plugin, path);
+}
+
+static char *outside_name(const struct finder *finder, const char *path)
+{
+    const struct grant *grant = grant_of(finder, path);
+    return grant ? path_move(path, grant->inside, grant->outside) : text_copy(path);
+}
+
+/* Their links lead somewhere else for a tool than for rein. */
+static bool is_per_process(const char *path)
+{
+    return path_within(path, "/proc") || (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+}
+
+/* Where the kernel would arrive from a resolved folder. What does not exist is taken as named.
+ * `*links` ends below zero if there are too many. */
+static char *resolve(const struct finder *finder, const char *folder, const char *path, int *links)
+{
+    char *at = text_copy(*path == '/' ? "/" : folder);
+    for (size_t length; *(path += strspn(path, "/")) && *links >= 0; path += length) {
+        length = strcspn(path, "/");
+        scoped(memory) char *name = text_format("./%.*s", (int)length, path), *parent = at;
+        at = path_absolute(parent, name);
+        scoped(memory) char *outside = outside_name(finder, at);
+        char target[PATH_MAX];
+        if (is_per_process(at) && !text_is(at, "/dev")) {
+            scoped(memory) char *stop = at;
+            return text_format("%s%s", stop, path + length);
+        }
+        ssize_t size = readlink(outside, target, sizeof target - 1);
+        if (size > 0 && --*links >= 0) {
+            target[size] = 0;
+            free(at);
+            at = resolve(finder, parent, target, links);
+        }
+    }
+    return at;
+}
+
+static char *refusal_of(const struct finder *finder, enum part_kind kind, const char *given,
+                        const char *resolved)
+{
+    const struct grant *grant = grant_of(finder, resolved);
+    if (grant && (grant->writable || kind == PART_READ))
+        return NULL;
+    if (grant)
+        return text_format("%s is granted read-only; `writable: true` in sandbox.mounts, or "
+                           "plugins.%s.write, would grant it", resolved, finder->tool->plugin);
+    return text_format("%s%s%s is outside the workspace %s; sandbox.mounts or plugins.%s.%s in "
+                       "rein.yaml would grant it", given, text_is(given, resolved) ? "" : " -> ",
+                       text_is(given, resolved) ? "" : resolved, finder->view->grants->inside,
+                       finder->tool->plugin, kind == PART_READ ? "read" : "write");
+}
+
+/* The file under each name that a rule may know it by. Gives its resolved name's index. */
+static size_t add_path(struct finder *finder, enum part_kind kind, const char *folder,
+                       const char *path, bool passive)
+{
+    int links = LINK_LIMIT;
+    char *resolved = resolve(finder, folder, path, &links);
+    size_t index = finder->parts->count;
+    add(finder, kind, resolved, passive)->refusal =
+        links < 0 ? text_format("%s leads through too many links", path) : NULL;
+
+    scoped(memory) char *literal = text_format("%s%s", *path == '/' ? "" : "./", path);
+    scoped(memory) char *named = path_absolute(folder, literal);
+    scoped(memory) char *outside = outside_name(finder, resolved);
+    if (!text_is(named, resolved))
+        add(finder, kind, text_copy(named), passive || !grant_of(finder, named));
+    if (!text_is(outside, resolved))
+        add(finder, kind, take(outside), true);
+    return index;
+}
+
+static void add_parameter_path(struct finder *finder, enum part_kind kind, const char *given)
+{
+    const char *workspace = finder->view->grants->inside;
+    if (strlen(given) >= PATH_MAX) {
+        add(finder, kind, text_copy(workspace), false)->refusal =
+            text_format("a path may have %d bytes", PATH_MAX - 1);
+        return;
+    }
+    size_t index = add_path(finder, kind, workspace, given, false);
+    struct part *part = &finder->parts->items[index];
+    if (!part->refusal && (text_is(given, "~") || text_starts(given, "~/")))
+        part->refusal = text_format("%s is outside the workspace: tools do not expand ~", given);
+    if (!part->refusal)
+        part->refusal = refusal_of(finder, kind, given, part->text);
+    /* A diff or an error would show what the file holds. */
+    if (kind == PART_WRITE && finder->tool->effects & EFFECT_READ)
+        add_path(finder, PART_READ, workspace, given, true);
+}
+
+/* ---- Commands ---- */
+
+/* Where the shell may be. A `cd` can fail or be skipped, so there may be several answers. */
+struct whereabouts {
+    char *folders[FOLDER_LIMIT];
+    size_t count, first; /* those from `first` on are possible now */
+    bool lost;
+};
+
+static void drop_whereabouts(struct whereabouts *where)
+{
+    while (where->count)
+        free(where->folders[--where->count]);
+}
+
+static bool is_known(const struct word *word)
+{
+    return !word->expands && !word->globs && (!word->tilde || text_starts(word->text, "~/"));
+}
+
+static char *path_of(const struct word *word)
+{
+    return word->tilde ? path_absolute("/", word->text) : text_copy(word->text);
+}
+
+static void follow_cd(struct finder *finder, struct whereabouts *where, const struct step *step,
+                      bool is_certain)
+{
+    struct words command = program_words(step_words(step));
+    bool moves = false;
+    for (size_t i = 0; i < command.count && !moves; i++) {
+        moves = is_among(command.items[i].text, "cd pushd popd");
+        if (!is_among(command.items[i].text, "command builtin time"))
+            break;
+    }
+    if (!moves)
+        return;
+    size_t count = where->count, first = where->first;
+    where->lost |= step->count != 2 || !text_is(step->words[0].text, "cd") ||
+                   !is_known(&step->words[1]) || *step->words[1].text == '-' ||
+                   2 * count - first > FOLDER_LIMIT;
+    for (size_t i = first; i < count && !where->lost; i++) {
+        scoped(memory) char *path = path_of(&step->words[1]);
+        scoped(memory) char *named = path_absolute(where->folders[i], path);
+        where->folders[where->count++] = resolve(finder, "/", named, &(int){ LINK_LIMIT });
+        /* `cd ..` goes back along a link, which the resolved folder no longer shows. */
+        where->lost |= !text_is(named, where->folders[where->count - 1]);
+    }
+    if (is_certain && !where->lost)
+        where->first = count;
+}
+
+/* Gives what was not understood, or NULL. */
+static const char *add_redirection(struct finder *finder, const struct whereabouts *where,
+                                   const struct step *step)
+{
+    if (is_among(step->words->text,
+                 "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom"))
+        return NULL;
+    if (!is_known(step->words) || strlen(step->words->text) >= PATH_MAX)
+        return "a redirection to a file that is not plainly named";
+    scoped(memory) char *path = path_of(step->words);
+    const char *obscure = where->lost && *path != '/' ? "a redirection after `cd`" : NULL;
+    for (size_t i = where->first; i < where->count; i++) {
+        size_t index = add_path(finder, step->kind == STEP_READ ? PART_READ : PART_WRITE,
+                                where->folders[i], path, step->kind == STEP_READ || step->nested);
+        if (is_per_process(finder->parts->items[index].text))
+            obscure = "a redirection into /dev or /proc";
+    }
+    return obscure;
+}
+
+static void add_command_line(struct finder *finder, const char *text)
+{
+    struct script script;
+    script_read(&script, text);
+    append(finder->parts->scripts, finder->parts->script_count) = script;
+
+    scoped(whereabouts) struct whereabouts where = {
+        { text_copy(finder->view->grants->inside) }, .count = 1
+    };
+    const char *obscure = script.obscure;
+    for (const struct step *step = script.steps, *end = step + script.count; step < end; step++) {
+        if (step->joint == JOINT_OR || step->joint == JOINT_LIST)
+            where.first = 0;
+        if (step->kind != STEP_COMMAND) {
+            const char *doubt = add_redirection(finder, &where, step);
+            obscure = obscure ?: doubt;
+            continue;
+        }
+        add(finder, PART_COMMAND, words_show(step_words(step)), step->nested)->command =
+            step_words(step);
+        follow_cd(finder, &where, step,
+                  (step->joint == JOINT_LIST || step->joint == JOINT_AND) && !step->nested &&
+                      step + 1 < end && step[1].joint == JOINT_AND);
+    }
+    if (!obscure && !script.word_count)
+        obscure = "an empty command";
+    if (obscure)
+        add(finder, PART_OBSCURE, text_copy(obscure), false);
+}
+
+/* ---- The call ---- */
+
+/* Gives the effects that the parameter accounts for. */
+static unsigned add_parameter(struct finder *finder, const char *role, const char *text)
+{
+    if (!text)
+        return 0;
+    if (text_is(role, "command")) {
+        add_command_line(finder, text);
+        return EFFECT_EXEC | EFFECT_WRITE | EFFECT_READ;
+    }
+    bool writes = text_is(role, "write");
+    add_parameter_path(finder, writes ? PART_WRITE : PART_READ, text);
+    return writes ? EFFECT_WRITE | EFFECT_READ : EFFECT_READ;
+}
+
+void parts_find(struct parts *parts, const struct view *view, const struct tool *tool,
+                json_object *arguments)
+{
+    *parts = (struct parts){ 0 };
+    struct finder finder = { parts, view, tool };
+    unsigned covered = 0;
+    json_each_member(name, role, tool->roles) {
+        covered |= add_parameter(&finder, json_text(role), json_string(arguments, name));
+        json_each(item, json_get(arguments, name))
+            covered |= add_parameter(&finder, json_text(role), json_text(item));
+    }
+    bool is_judged = false;
+    for (size_t i = 0; i < parts->count; i++)
+        is_judged |= !parts->items[i].passive;
+    if (!is_judged || tool->effects & ~covered)
+        add(&finder, PART_TOOL, text_copy(tool->name), false);
+}
+
+void drop_parts(struct parts *parts)
+{
+    for (size_t i = 0; i < parts->count; i++) {
+        free(parts->items[i].text);
+        free(parts->items[i].refusal);
+    }
+    for (size_t i = 0; i < parts->script_count; i++)
+        drop_script(&parts->scripts[i]);
+    free(parts->items);
+    free(parts->scripts);
+}

@@ -1,0 +1,33 @@
+/* A call taken apart into what is judged: its paths, commands and redirections. */
+#pragma once
+#include "base/tool.h"
+#include "policy/script.h"
+#include "sandbox/view.h"
+
+enum part_kind {
+    PART_TOOL, /* what the tool does beyond its paths and commands */
+    PART_READ,
+    PART_WRITE,
+    PART_COMMAND,
+    PART_OBSCURE, /* a command line that could not be fully read */
+};
+
+struct part {
+    enum part_kind kind;
+    bool passive;         /* only deny and ask rules look at it */
+    char *text;           /* an absolute path, a command, or what was not understood */
+    struct words command; /* for PART_COMMAND */
+    char *refusal;        /* why no rule can allow it, or NULL */
+};
+
+struct parts {
+    struct part *items;
+    size_t count;
+    struct script *scripts; /* own the commands' words */
+    size_t script_count;
+};
+
+/* Looks at the disk only to follow links. */
+void parts_find(struct parts *parts, const struct view *view, const struct tool *tool,
+                json_object *arguments);
+void drop_parts(struct parts *parts);

@@ -1,0 +1,135 @@
+#include "policy/programs.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define SHELLS "sh bash dash zsh ksh ash fish"
+
+bool is_among(const char *word, const char *list)
+{
+    size_t length = strlen(word);
+    if (!length || strchr(word, ' '))
+        return false;
+    for (const char *at = list; (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
+const char *program_name(const char *word)
+{
+    const char *slash = strrchr(word, '/');
+    return slash ? slash + 1 : word;
+}
+
+struct words program_words(struct words command)
+{
+    while (command.count && command.items->assigns)
+        command = words_from(command, 1);
+    return command;
+}
+
+bool program_wraps(const char *name)
+{
+    return is_among(name, "env sudo doas timeout time nice ionice nohup setsid stdbuf xargs find "
+                          "command builtin exec busybox chroot flock unshare nsenter taskset chrt "
+                          "strace ltrace watch parallel npx uv poetry bundle");
+}
+
+bool program_is_general(const char *name)
+{
+    return program_wraps(name) || text_starts(name, "python") ||
+           is_among(name, SHELLS " eval source . node deno ruby perl php lua awk sed ssh curl wget "
+                                 "rm mv cp dd tee chmod chown kill export");
+}
+
+static char *joined(struct words words)
+{
+    struct buffer text = { 0 };
+    for (size_t i = 0; i < words.count; i++)
+        buffer_printf(&text, "%s ", words.items[i].text);
+    return buffer_take(&text);
+}
+
+static bool shell_script(struct words arguments, char **text)
+{
+    bool has_text = false;
+    for (size_t i = 0; i < arguments.count; i++) {
+        const char *word = arguments.items[i].text;
+        if (*word != '-' && *word != '+') {
+            *text = has_text ? text_copy(word) : NULL;
+            return has_text || !text_starts(word, "/dev/");
+        }
+        if (is_among(word, "--version --help"))
+            return true;
+        if (word[1] != '-' && strchr(word, 's'))
+            return false;
+        has_text |= word[1] != '-' && strchr(word, 'c');
+        i += (word[1] != '-' && strpbrk(word, "oO")) || is_among(word, "--rcfile --init-file");
+    }
+    return false;
+}
+
+bool program_script(struct words command, char **text)
+{
+    command = program_words(command);
+    const char *first = command.count ? program_name(command.items->text) : "";
+    size_t reach = program_wraps(first) ? command.count : command.count > 0;
+    for (size_t i = 0; i < reach; i++) {
+        const char *name = program_name(command.items[i].text);
+        struct words rest = words_from(command, i + 1);
+        /* `find -name sh` and `command -v bash` start no shell. */
+        if (is_among(name, SHELLS))
+            return shell_script(rest, text) || is_among(first, "find command");
+        if (is_among(name, "eval trap") || (is_among(first, "env") && is_among(name, "-S")) ||
+            (is_among(first, "flock") && is_among(name, "-c"))) {
+            *text = joined(rest);
+            break;
+        }
+    }
+    return true;
+}
+
+static const struct risk {
+    const char *programs, *letters, *words; /* one-letter flags, and the others */
+} risks[] = {
+    { "git", "O", "--output --ext-diff --open-files-in-pager --exec --upload-pack --receive-pack" },
+    { "find", "", "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls" },
+    { "sort", "o", "--output --compress-program" },
+    { "rg", "", "--pre --hostname-bin" },
+    { "fd fdfind", "xX", "--exec --exec-batch" },
+    { "sed", "i", "--in-place" },
+    { "tree", "oR", "" },
+    { "file", "C", "--compile" },
+    { "date", "s", "--set" },
+    { "tar", "IF", "--to-command --use-compress-program --checkpoint-action --info-script" },
+    { "printf test [", "", "-v" },
+};
+
+/* Long flags may be cut short, and may carry a value. */
+static bool names_long_flag(const char *word, const char *list)
+{
+    size_t length = strcspn(word, "=");
+    for (const char *at = list; length > 2 && (at = strstr(at, "--")); at += 2)
+        if (strncmp(at, word, length) == 0)
+            return true;
+    return false;
+}
+
+bool program_flag_is_risky(struct words command, size_t index)
+{
+    const char *name = program_name(command.items->text);
+    const struct word *word = &command.items[index];
+    const struct risk *risk = risks;
+    while (!is_among(name, risk->programs))
+        if (++risk == risks + countof(risks))
+            return false;
+    /* A file may have a flag's name. */
+    if (word->globs && strchr("*?[-", *word->text) && !text_is(word[-1].text, "--"))
+        return *word->text != '-' || strcspn(word->text, "*?[") < strcspn(word->text, "=");
+    if (text_starts(word->text, "--"))
+        return names_long_flag(word->text, risk->words);
+    return *word->text == '-' &&
+           (is_among(word->text, risk->words) || strpbrk(word->text, risk->letters));
+}

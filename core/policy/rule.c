@@ -1,0 +1,195 @@
+#include "policy/rule.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+json_object *as_list(json_object *value)
+{
+    if (!value)
+        return json_object_new_array();
+    return json_is(value, array) ? json_object_get(value) : json_list_of(json_object_get(value));
+}
+
+static int effects_of(json_object *value)
+{
+    scoped(json) json_object *names = as_list(value);
+    int effects = 0;
+    json_each(name, names)
+        effects |= effect_named(json_text(name));
+    return value ? effects : -1;
+}
+
+static int compile_patterns(struct patterns *patterns, enum part_kind kind, json_object *value,
+                            struct error *err)
+{
+    scoped(json) json_object *texts = as_list(value);
+    if (kind == PART_COMMAND)
+        patterns->commands = allocate((json_count(texts) + 1) * sizeof *patterns->commands);
+    else
+        patterns->paths = allocate((json_count(texts) + 1) * sizeof *patterns->paths);
+    json_each(text, texts) {
+        size_t i = patterns->count++;
+        if (kind == PART_COMMAND ? run_pattern_compile(&patterns->commands[i], json_text(text), err)
+                                 : path_pattern_compile(&patterns->paths[i], json_text(text), err))
+            return -1;
+    }
+    return 0;
+}
+
+int rule_compile(struct rule *rule, enum ruling ruling, json_object *source, const char **key,
+                 struct error *err)
+{
+    static const char *const keys[] = {
+        [PART_READ] = "read", [PART_WRITE] = "write", [PART_COMMAND] = "run"
+    };
+    *rule = (struct rule){ .ruling = ruling,
+                           .source = json_object_get(source),
+                           .tools = json_has(source, "tool") ? as_list(json_get(source, "tool")) : NULL,
+                           .arguments = json_get(source, "args"),
+                           .only = effects_of(json_get(source, "only")),
+                           .effects = effects_of(json_get(source, "effect")) };
+    if (rule->only > 0 && rule->only & EFFECT_EXEC)
+        rule->only |= EFFECT_READ | EFFECT_WRITE;
+    for (enum part_kind kind = PART_READ; kind <= PART_COMMAND; kind++) {
+        if (!json_has(source, keys[kind]))
+            continue;
+        *key = keys[kind];
+        if (rule->kind != PART_TOOL)
+            return fail(err, "a rule with both `%s` and `%s` can never match, since each path and "
+                             "command is judged alone; make it two rules", keys[rule->kind], *key);
+        rule->kind = kind;
+        if (compile_patterns(&rule->patterns, kind, json_get(source, *key), err) < 0)
+            return -1;
+    }
+    *key = "except";
+    if (rule->kind != PART_TOOL)
+        return compile_patterns(&rule->exceptions, rule->kind, json_get(source, *key), err);
+    *key = NULL;
+    if (!rule->tools && !rule->arguments && rule->only < 0 && rule->effects < 0)
+        return fail(err, "this rule names nothing to match; give it `tool`, `args`, `only`, "
+                         "`effect`, `run`, `read` or `write`, or remove the `-` before it");
+    return 0;
+}
+
+static void drop_patterns(struct patterns *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        if (patterns->commands)
+            drop_run_pattern(&patterns->commands[i]);
+        else
+            drop_path_pattern(&patterns->paths[i]);
+    free(patterns->commands);
+    free(patterns->paths);
+}
+
+void drop_rule(struct rule *rule)
+{
+    drop_patterns(&rule->patterns);
+    drop_patterns(&rule->exceptions);
+    json_object_put(rule->tools);
+    json_object_put(rule->source);
+    free(rule->place);
+}
+
+static bool glob_fits(const char *glob, const char *text)
+{
+    bool may_fit = *glob == *text || *glob == '*' || *glob == '?' || *glob == '[' || *glob == '\\';
+    return may_fit && fnmatch(glob, text, 0) == 0;
+}
+
+static bool any_glob_fits(json_object *globs, const char *text)
+{
+    json_each(glob, globs)
+        if (glob_fits(json_text(glob), text))
+            return true;
+    return json_text(globs) && glob_fits(json_text(globs), text);
+}
+
+bool rule_fits_tool(const struct rule *rule, const struct tool *tool)
+{
+    if ((rule->only >= 0 && tool->effects & ~(unsigned)rule->only) ||
+        (rule->effects == 0 && tool->effects) ||
+        (rule->effects > 0 && !(tool->effects & (unsigned)rule->effects)) ||
+        (rule->tools && !any_glob_fits(rule->tools, tool->name)))
+        return false;
+    return rule->kind != PART_TOOL || !any_glob_fits(json_get(rule->source, "except"), tool->name);
+}
+
+/* An array is allowed if all its items are, and denied if any is. */
+static bool value_fits(const struct rule *rule, json_object *globs, json_object *value)
+{
+    if (json_is(value, array)) {
+        size_t fitting = 0;
+        json_each(item, value)
+            fitting += value_fits(rule, globs, item);
+        return fitting && (rule->ruling != RULING_ALLOW || fitting == json_count(value));
+    }
+    /* 1e3 and 1000.0 are 1000. */
+    scoped(memory) char *number =
+        json_is(value, double) ? text_format("%.15g", json_object_get_double(value)) : NULL;
+    return any_glob_fits(globs, json_text(value) ?: number ?: json_dump(value));
+}
+
+bool rule_fits_arguments(const struct rule *rule, json_object *arguments)
+{
+    if (!rule->arguments)
+        return true;
+    json_each_member(name, globs, rule->arguments)
+        if (!json_has(arguments, name) || !value_fits(rule, globs, json_get(arguments, name)))
+            return false;
+    return true;
+}
+
+static bool any_path_fits(const struct patterns *patterns, struct judged_path path, bool wide)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        if (path_pattern_matches(&patterns->paths[i], path, wide))
+            return true;
+    return false;
+}
+
+bool rule_fits_path(const struct rule *rule, struct judged_path path)
+{
+    return any_path_fits(&rule->patterns, path, rule->ruling != RULING_ALLOW) &&
+           !any_path_fits(&rule->exceptions, path, true);
+}
+
+static enum caught any_command_fits(const struct patterns *patterns, const struct suspect *suspect,
+                                    bool wide)
+{
+    enum caught best = CAUGHT_NO;
+    for (size_t i = 0; i < patterns->count && best != CAUGHT_YES; i++) {
+        const struct run_pattern *pattern = &patterns->commands[i];
+        enum caught found = wide ? run_pattern_catches(pattern, suspect)
+                            : run_pattern_covers(pattern, suspect->command) ? CAUGHT_YES
+                                                                            : CAUGHT_NO;
+        best = found > best ? found : best;
+    }
+    return best;
+}
+
+/* Whatever tightens the policy is read widely, and whatever loosens it narrowly. */
+enum caught rule_fits_command(const struct rule *rule, const struct suspect *suspect)
+{
+    bool tightens = rule->ruling != RULING_ALLOW;
+    enum caught found = any_command_fits(&rule->patterns, suspect, tightens);
+    return found && !any_command_fits(&rule->exceptions, suspect, !tightens) ? found : CAUGHT_NO;
+}
+
+bool rule_is_unconditional(const struct rule *rule)
+{
+    return rule->kind == PART_TOOL && !rule->arguments;
+}
+
+bool rule_may_meet(const struct rule *rule, const struct tool *tool)
+{
+    static const char *const roles[] = {
+        [PART_READ] = "read", [PART_WRITE] = "write", [PART_COMMAND] = "command"
+    };
+    json_each_member(name, role, tool->roles)
+        if (text_is(json_text(role), roles[rule->kind]) ||
+            (rule->patterns.paths && rule->ruling != RULING_ALLOW))
+            return true;
+    return rule->kind == PART_TOOL;
+}
