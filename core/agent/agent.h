@@ -25,6 +25,10 @@ struct agent_options {
     struct cancel *cancel; /* borrowed; the front end resets it between turns */
     const char *session;   /* NULL: a new one */
     bool yes;              /* --yes */
+    bool converses;        /* agent_begin will follow, so even a new session can be named later */
+    bool without_plugins;  /* for the operator's commands alone */
+    bool unverified;       /* the caller runs the policy's tests itself */
+    const char *const *debugger; /* as in the sandbox's plan */
 };
 
 struct agent {
@@ -36,10 +40,17 @@ struct agent {
     struct policy *policy;
     struct registry *registry;
     struct sandbox *sandbox;
-    struct tools tools;      /* all that can be called */
-    struct tools offered;    /* those that the model is told of */
-    json_object *remembered; /* the approvals that last the session; approve.c's own */
-    bool unanswered;         /* a call of this turn needed approval, and nobody could give it */
+    struct tools tools;   /* all that can be called */
+    struct tools offered; /* those that the model is told of */
+
+    /* The rest is for this module alone. */
+    bool converses, was_elsewhere;
+    struct tools added;
+    json_object *entries, *shared, *protected;
+    struct built_in *built_in;
+    struct thread *main;
+    const char *call_id; /* of the call that is running */
+    struct turn *turn;
 };
 
 /* Load the policy and the plugins' manifests. Needs no model. Borrows `config` for good. */
@@ -47,7 +58,8 @@ struct agent *agent_open(const struct config *config, const struct agent_options
                          struct error *err);
 void drop_agent(struct agent **agent);
 
-/* Offer one more tool, borrowed for good. Its calls are judged like any other's. */
+/* Offer one more tool, borrowed for good. Its calls are judged like any other's. One with no
+ * `run` is the front end's to run: a turn ends at such calls, and lists them as `pending`. */
 int agent_add_tool(struct agent *agent, const struct tool *tool, struct error *err);
 
 /* Read the plugins' files again, and start them afresh. On failure the old ones stay. */
@@ -69,7 +81,7 @@ int agent_exec(struct agent *agent, const struct exec_request *request, struct e
 int agent_begin(struct agent *agent, const char *model, struct error *err);
 
 struct task {
-    const char *prompt;
+    const char *prompt;  /* NULL: go on from what was imported */
     json_object *files;  /* sources for $REIN_INPUT; may be NULL */
     json_object *schema; /* what the answer must fit; may be NULL */
 };

@@ -3,8 +3,10 @@
 #include "agent/approve.h"
 
 /* Run a tool's `run` or `preview`, and give {ok, stdout, stderr, exitCode, diffPreview, error,
- * images} without what does not apply. Only dispatch and approval call this. */
-json_object *result_of(struct agent *agent, const struct call *call, tool_fn *function);
+ * images} without what does not apply. */
+json_object *result_of(struct thread *thread, const struct call *call, tool_fn *function);
+/* Likewise for one of the operator's commands. */
+json_object *result_of_command(struct thread *thread, const char *command, double seconds);
 
 /* The one rendering that models get. */
 char *result_render(json_object *result);

@@ -29,7 +29,6 @@ struct verdict policy_judge(const struct policy *policy, const struct view *view
 void drop_verdict(struct verdict *verdict);
 /* Add a verdict's proposal. Such rules count only where the default would ask. */
 void policy_remember(struct policy *policy, json_object *rules);
-void policy_forget(struct policy *policy);
 
 /* False for a tool whose every call would be denied. */
 bool policy_offers(const struct policy *policy, const struct tool *tool);

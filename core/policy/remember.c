@@ -93,10 +93,6 @@ void policy_remember(struct policy *policy, json_object *rules)
     rules_add_allowed(&policy->remembered, rules);
 }
 
-void policy_forget(struct policy *policy)
-{
-    drop_rules(&policy->remembered);
-}
 
 char *rule_show(json_object *rule)
 {

@@ -1,0 +1,168 @@
+/* Putting a session together: its policy, plugins, sandbox and tools. */
+#include "agent/thread.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "fetch/fetch.h"
+
+static int check_unique(const struct tools *tools, const struct tool *tool, struct error *err)
+{
+    const struct tool *other = tools_find(tools, tool->name);
+    if (other && other != tool)
+        return fail_usage(err, "the plugins `%s` and `%s` both have a tool `%s`; load one of them, or "
+                          "rename the tool", other->plugin, tool->plugin, tool->name);
+    return 0;
+}
+
+static int list_tools(struct agent *agent, struct error *err)
+{
+    const struct tools *sources[] = { registry_tools(agent->registry), &agent->added };
+    agent->tools.count = agent->offered.count = 0;
+    for (size_t i = 0; i < countof(sources); i++)
+        for (size_t j = 0; j < sources[i]->count; j++)
+            append(agent->tools.items, agent->tools.count) = sources[i]->items[j];
+    for (size_t i = 0; i < agent->tools.count; i++) {
+        const struct tool *tool = agent->tools.items[i];
+        if (check_unique(&agent->tools, tool, err) < 0)
+            return -1;
+        if (policy_offers(agent->policy, tool))
+            append(agent->offered.items, agent->offered.count) = tool;
+    }
+    return 0;
+}
+
+static struct registry *load_admitted(struct agent *agent, struct error *err)
+{
+    scoped(registry) struct registry *registry = registry_load(agent->config, agent->entries, err);
+    const struct plugin *plugin;
+    for (size_t i = 0; registry && (plugin = registry_plugin(registry, i)); i++)
+        if (policy_admit_plugin(agent->policy, agent->config, plugin->entry, &plugin->code, plugin->effects, err) < 0)
+            return NULL;
+    return take(registry);
+}
+
+static int prepare_entry(struct agent *agent, json_object *entry, struct error *err)
+{
+    if (text_is(json_string(entry, "load"), BUILT_IN_PLUGIN) && !agent->built_in) {
+        agent->built_in = built_in_open(agent);
+        built_in_list(agent->built_in, &agent->added);
+        return policy_admit_plugin(agent->policy, agent->config, entry, NULL, 0, err);
+    }
+    if (!json_has(entry, "share"))
+        return 0;
+    json_object *folders = fetch_shared(agent->config, json_get(entry, "share"), &agent->front.listener, agent->cancel, err);
+    json_set(entry, "shared", folders);
+    json_each(folder, folders)
+        json_push(agent->shared, json_object_get(folder));
+    return folders ? 0 : -1;
+}
+
+static int open_sandbox(struct agent *agent, const char *const *debugger, struct error *err)
+{
+    const struct plugin *plugin;
+    for (size_t i = 0; (plugin = registry_plugin(agent->registry, i)); i++)
+        json_push_texts(agent->protected, plugin->path);
+    for (size_t i = 0; i < agent->config->layer_count; i++) {
+        scoped(memory) char *path = realpath(agent->config->layers[i].path, NULL);
+        json_push_texts(agent->protected, path);
+    }
+    struct sandbox_plan plan = { .config = agent->config, .folder = agent->session->folder,
+                                 .shared = agent->shared, .protected = agent->protected,
+                                 .passing = agent->session->passing && !agent->converses,
+                                 .debugger = debugger, .listener = &agent->front.listener };
+    policy_shape_sandbox(agent->policy, &plan);
+    return (agent->sandbox = sandbox_open(&plan, err)) ? 0 : -1;
+}
+
+struct agent *agent_open(const struct config *config, const struct agent_options *options, struct error *err)
+{
+    scoped(agent) struct agent *agent = allocate(sizeof *agent);
+    *agent = (struct agent){ .config = config, .front = options->front, .cancel = options->cancel,
+                             .yes = options->yes, .converses = options->converses,
+                             .entries = options->without_plugins ? json_object_new_array() : json_copy(config->plugins),
+                             .shared = json_object_new_array(), .protected = json_object_new_array() };
+    if (!(agent->policy = policy_load(config, err)) || !(agent->session = session_open(options->session, err)))
+        return NULL;
+    json_each(entry, agent->entries)
+        if (prepare_entry(agent, entry, err) < 0)
+            return NULL;
+    if (!(agent->registry = load_admitted(agent, err)) || open_sandbox(agent, options->debugger, err) < 0 ||
+        registry_attach(agent->registry, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0 ||
+        list_tools(agent, err) < 0)
+        return NULL;
+    if (!options->unverified && policy_verify(agent->policy, sandbox_view(agent->sandbox), &agent->tools, err) < 0)
+        return NULL;
+    return take(agent);
+}
+
+void drop_agent(struct agent **owner)
+{
+    struct agent *agent = take(*owner);
+    if (!agent)
+        return;
+    if (agent->main)
+        drop_thread(agent->main);
+    free(agent->main);
+    drop_built_in(&agent->built_in);
+    drop_registry(&agent->registry);
+    drop_sandbox(&agent->sandbox);
+    drop_policy(&agent->policy);
+    drop_session(&agent->session);
+    json_object_put(agent->entries);
+    json_object_put(agent->shared);
+    json_object_put(agent->protected);
+    free(agent->tools.items);
+    free(agent->offered.items);
+    free(agent->added.items);
+    free(agent);
+}
+
+int agent_add_tool(struct agent *agent, const struct tool *tool, struct error *err)
+{
+    if (check_unique(&agent->tools, tool, err) < 0)
+        return -1;
+    append(agent->added.items, agent->added.count) = tool;
+    return list_tools(agent, err);
+}
+
+int agent_reload(struct agent *agent, struct error *err)
+{
+    scoped(registry) struct registry *fresh = load_admitted(agent, err);
+    if (!fresh || registry_attach(fresh, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0)
+        return -1;
+    struct registry *old = agent->registry;
+    agent->registry = take(fresh);
+    int status = list_tools(agent, err);
+    if (status == 0) {
+        fresh = old;
+    } else {
+        fresh = agent->registry;
+        agent->registry = old;
+        list_tools(agent, &(struct error){ 0 });
+    }
+    if (agent->main)
+        free(thread_offer(agent->main, &agent->offered, NULL));
+    return status;
+}
+
+json_object *agent_call(struct agent *agent, const char *tool, const char *arguments, enum fault *fault)
+{
+    scoped(thread) struct thread thread;
+    thread_start(&thread, agent, NULL);
+    scoped(memory) char *random = random_hex(6), *id = text_format("call_%s", random);
+    scoped(json) json_object *call = json_make("id", id, "name", tool, "arguments", arguments);
+    struct turn turn = { .may_have_changed = true };
+    struct error err;
+    agent->turn = &turn;
+    json_object *result = dispatch(&thread, call, fault, &err);
+    agent->turn = NULL;
+    if (!result || (*fault && cancel_check(agent->cancel, &err) < 0))
+        *fault = err.fault;
+    return result ?: json_make("ok", (bool)false, "error", err.text);
+}
+
+int agent_exec(struct agent *agent, const struct exec_request *request, struct error *err)
+{
+    if (policy_admit_exec(agent->policy, agent->config, request->network, err) < 0)
+        return -1;
+    return sandbox_exec(agent->sandbox, request, agent->cancel, err);
+}

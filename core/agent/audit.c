@@ -1,0 +1,59 @@
+/* One JSON line for each decision, written before the tool runs. */
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <syslog.h>
+
+#include "agent/approve.h"
+#include "base/clock.h"
+#include "base/file.h"
+
+static json_object *user_name(void)
+{
+    struct passwd entry, *found = NULL;
+    char room[1024];
+    getpwuid_r(getuid(), &entry, room, sizeof room, &found);
+    return found ? json_new_text(found->pw_name) : json_object_new_int64(getuid());
+}
+
+static int append_line(const char *path, const struct buffer *line, struct error *err)
+{
+    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK;
+    scoped(fd) int fd = open(path, flags, 0600);
+    if (fd < 0 && errno == ENOENT) {
+        scoped(memory) char *folder = path_parent(path);
+        fd = folder_make(folder, err) < 0 ? -1 : open(path, flags, 0600);
+    }
+    off_t size = fd < 0 || flock(fd, LOCK_EX) < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    if (fd >= 0 && fd_write_all(fd, line->bytes, line->length) == 0)
+        return 0;
+    error_set(err, FAULT_FAILED, "cannot write %s: %m; mend that, or name another `audit` file", path);
+    return size >= 0 && ftruncate(fd, size) < 0 ? fail_within(err, "a record may be torn: ") : -1;
+}
+
+int audit_write(const struct agent *agent, const struct call *call, json_object *decision,
+                json_object *proposal, struct error *err)
+{
+    struct timestamp now = clock_timestamp();
+    scoped(json) json_object *record =
+        json_make("time", now.text, "user", user_name(), "session", agent->session->id, "workspace",
+                  agent->config->workspace, "arguments", json_object_get(call->arguments));
+    json_update(record, decision);
+    json_object_object_del(record, "type");
+    /* With these a decision can be judged again where the plugin is not loaded. */
+    json_set(record, "plugin", call->tool->plugin);
+    json_set(record, "effects", effects_to_json(call->tool->effects));
+    json_set(record, "roles", json_object_get(call->tool->roles));
+    json_set(record, "proposal", json_object_get(proposal));
+
+    scoped(buffer) struct buffer line = { 0 };
+    json_write(&line, record);
+    buffer_add_char(&line, '\n');
+    json_object *audit = policy_audit(agent->policy);
+    json_each(path, json_get(audit, "files"))
+        if (append_line(json_text(path), &line, err) < 0)
+            return -1;
+    if (json_flag(audit, "syslog", false))
+        syslog(LOG_AUTHPRIV | LOG_INFO, "%.*s", (int)line.length - 1, line.bytes);
+    return 0;
+}

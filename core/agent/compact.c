@@ -1,0 +1,174 @@
+/* Making room in the context: older messages become a summary. What the user asked and which
+ * files changed are not left to the summary. */
+#include "agent/changes.h"
+#include "agent/thread.h"
+#include "base/text.h"
+
+enum {
+    BYTES_PER_TOKEN = 3, /* on the safe side for code and numbers */
+    RESERVE_LIMIT = 32000,
+    CHANGED_LIMIT = 200,
+    SUMMARY_TRIES = 3,
+    EXCERPT_LEAST = 200,
+};
+
+static const char summary_prompt[] =
+    "You summarize an agent's work so that it can go on with less context. Say what is done, what "
+    "was learnt (with exact names, paths and values), what failed, and what remains, in order. Be "
+    "brief. Write only the summary.";
+
+int64_t context_estimate(const struct thread *thread)
+{
+    const struct conversation *conversation = thread->conversation;
+    size_t bytes = conversation->uncounted + (conversation->counted ? 0 : thread->prefix_size);
+    return conversation->counted + (int64_t)bytes / BYTES_PER_TOKEN;
+}
+
+static int64_t threshold_of(int64_t window)
+{
+    return window - (window / 4 < RESERVE_LIMIT ? window / 4 : RESERVE_LIMIT);
+}
+
+bool context_is_tight(const struct thread *thread)
+{
+    int64_t window = model_window(thread->model);
+    /* A first message cannot be shortened, and only the server knows whether it fits. */
+    return window && context_estimate(thread) > threshold_of(window) &&
+           json_count(thread->conversation->messages) > 1;
+}
+
+/* The first message to keep as it is: never a result, whose call would be gone. */
+static size_t first_kept(json_object *messages, size_t room)
+{
+    size_t first = json_count(messages), size = 0;
+    for (size_t i = first; i-- > 1 && (size += message_size(json_at(messages, i))) <= room;)
+        if (!event_is(json_at(messages, i), "tool_result"))
+            first = i;
+    return first;
+}
+
+static void add_excerpt(struct buffer *out, const char *text, size_t room)
+{
+    size_t length = strlen(text);
+    if (length <= room)
+        buffer_add_text(out, text);
+    else
+        buffer_printf(out, "%.*s […] %s", (int)utf8_prefix(text, room / 2), text,
+                      text + utf8_prefix(text, length - room / 2));
+    buffer_add_char(out, '\n');
+}
+
+/* Plain text needs no tools, pairing or signatures, so any server takes it. */
+static json_object *transcript_of(json_object *messages, size_t count, size_t room)
+{
+    scoped(buffer) struct buffer text = { 0 }, whole = { 0 };
+    size_t share = 2 * room / count > EXCERPT_LEAST ? 2 * room / count : EXCERPT_LEAST;
+    for (size_t i = 0; i < count; i++) {
+        json_object *message = json_at(messages, i);
+        buffer_printf(&text, "[%s] ", json_string(message, "type"));
+        add_excerpt(&text, json_string(message, "text") ?: "", i ? share : room / 3);
+        json_each(call, json_get(message, "calls")) {
+            buffer_printf(&text, "[call] %s ", json_string(call, "name"));
+            add_excerpt(&text, json_string(call, "arguments"), share);
+        }
+    }
+    add_excerpt(&whole, text.bytes, room);
+    buffer_add_text(&whole, "\nSummarize the work above.");
+    return json_make("type", "user", "text", whole.bytes);
+}
+
+static json_object *summarize(struct thread *thread, size_t count, size_t room, struct error *err)
+{
+    bool overflow = true;
+    json_object *reply = NULL;
+    for (int tries = 0; !reply && overflow && tries < SUMMARY_TRIES; tries++)
+        reply = thread_ask_aside(thread, thread->model, summary_prompt,
+                                 transcript_of(thread->conversation->messages, count, room >> tries), &overflow, err);
+    if (!reply && overflow)
+        error_set(err, FAULT_LIMIT, "compaction makes no progress: %s", err->text);
+    return reply;
+}
+
+/* The latest task always; the first and then the newest as far as there is room. */
+static void add_tasks(struct buffer *out, const struct conversation *conversation, size_t first, size_t room)
+{
+    json_object *tasks = conversation->tasks;
+    size_t count = json_count(tasks), from = count;
+    for (size_t i = first; i < json_count(conversation->messages) && count; i++) {
+        json_object *message = json_at(conversation->messages, i);
+        from = count -= event_is(message, "user") && !json_has(message, "from");
+    }
+    size_t size = json_text_length(json_at(tasks, 0));
+    bool has_first = size <= room;
+    size *= has_first;
+    while (from && ((size += json_text_length(json_at(tasks, from - 1))) <= room || from == json_count(tasks)))
+        from--;
+    for (size_t i = 0; i < count; i++)
+        if (i >= from || (i == 0 && has_first))
+            buffer_printf(out, "<task>\n%s\n</task>\n", json_text(json_at(tasks, i)));
+}
+
+static json_object *changed_files(const struct thread *thread)
+{
+    const struct agent *agent = thread->agent;
+    json_object *paths = agent->turn && agent->turn->may_have_changed
+                             ? workspace_written_since(agent->config->workspace, agent->turn->started, CHANGED_LIMIT)
+                             : json_object_new_array();
+    json_each_member(path, value, thread->conversation->changed)
+        if (!json_contains(paths, path))
+            json_push(paths, path);
+    return paths;
+}
+
+static char *opening_of(const struct thread *thread, size_t first, const char *summary,
+                        json_object *changed, size_t room)
+{
+    struct buffer text = { 0 };
+    buffer_add_text(&text, "The conversation so far was shortened. What the user asked, word for word:\n");
+    add_tasks(&text, thread->conversation, first, room);
+    buffer_add_text(&text, json_count(changed) ? "\nFiles changed so far:\n" : "");
+    json_each(path, changed)
+        buffer_printf(&text, "%s\n", json_text(path));
+    buffer_add_text(&text, "\nA summary of the work so far:\n");
+    add_excerpt(&text, summary, room);
+    buffer_add_text(&text, "\nGo on from here. Do not redo what is done.");
+    return buffer_take(&text);
+}
+
+int compact(struct thread *thread, int pressure, struct error *err)
+{
+    json_object *messages = thread->conversation->messages;
+    int64_t before = context_estimate(thread), window = model_window(thread->model);
+    /* After an overflow, the window is at most what was sent. */
+    int64_t usable = window && (window < before || !pressure) ? window : before;
+    size_t room = (size_t)usable * BYTES_PER_TOKEN, count = json_count(messages);
+    size_t first = first_kept(messages, (size_t)(usable < before ? usable : before) * BYTES_PER_TOKEN / 5 >> pressure);
+    if (count < 2 && !pressure)
+        return fail(err, "there is nothing to compact yet");
+    if (count < 2)
+        return fail_as(err, FAULT_LIMIT, "compaction can make no progress: the task and the tools alone are too "
+                       "large for the model; shorten the prompt or give it with --file (%s)", err->text);
+
+    event_emit(&thread->listener, json_make("type", "progress", "text", "compacting the conversation"));
+    scoped(json) json_object *reply = summarize(thread, first, room / 2, err);
+    if (!reply)
+        return -1;
+    const char *summary = json_string(reply, "text") ?: "";
+    json_object *changed = changed_files(thread);
+    scoped(memory) char *text = opening_of(thread, first, summary, changed, room / 6 > 4000 ? room / 6 : 4000);
+    size_t size = thread->prefix_size + strlen(text);
+    for (size_t i = first; i < count; i++)
+        size += message_size(json_at(messages, i));
+    int64_t after = (int64_t)size / BYTES_PER_TOKEN;
+
+    json_object *event = json_make("type", "compaction", "summary", summary, "text", text, "kept", count - first,
+                                   "before", before, "after", after, "changed", changed, "usage",
+                                   json_object_get(json_get(reply, "usage")));
+    json_set(event, "cost", json_object_get(json_get(reply, "cost")));
+    if (thread_record(thread, event, err) < 0)
+        return -1;
+    if (window && after > threshold_of(window))
+        return fail_as(err, FAULT_LIMIT, "compaction makes no progress: about %jd tokens remain, in a window of "
+                       "%jd; shorten the task, load fewer tools or use a larger model", (intmax_t)after, (intmax_t)window);
+    return 0;
+}

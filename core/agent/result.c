@@ -1,0 +1,245 @@
+#include "agent/result.h"
+
+#include <fcntl.h>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/text.h"
+
+enum {
+    DIFF_LIMIT = 4 << 20,  /* a person may have to read all of it */
+    DIFF_RENDERED = 2000,  /* the model knows what it wrote */
+    LIVE_LIMIT = 1 << 20,  /* of output shown as it comes */
+    IMAGE_COUNT_LIMIT = 8,
+};
+
+/* One channel's text: all of it, or its two ends with the whole in a file. */
+struct stream {
+    struct buffer head, tail, live;
+    size_t limit, total;
+    int spill;
+    char *spill_name;
+    size_t spilled;
+};
+
+struct collector {
+    struct thread *thread;
+    const char *id;
+    bool is_live;
+    struct stream streams[CHANNEL_DIFF + 1];
+    json_object *result;
+    bool has_failed;
+};
+
+static void drop_collector(struct collector *collector)
+{
+    for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++) {
+        struct stream *stream = &collector->streams[channel];
+        drop_buffer(&stream->head);
+        drop_buffer(&stream->tail);
+        drop_buffer(&stream->live);
+        drop_fd(&stream->spill);
+        free(stream->spill_name);
+    }
+    json_object_put(collector->result);
+}
+
+static void spill(struct agent *agent, struct stream *stream, const char *bytes, size_t length)
+{
+    size_t room = ((size_t)agent_limit(agent, "spill_mb") << 20) - stream->spilled;
+    size_t kept = length < room ? length : room;
+    if (stream->spill >= 0 && fd_write_all(stream->spill, bytes, kept) == 0)
+        stream->spilled += kept;
+    else
+        drop_fd(&stream->spill);
+}
+
+static void start_spilling(struct agent *agent, struct stream *stream)
+{
+    scoped(memory) char *folder = path_absolute(agent->session->folder, "output"), *random = random_hex(4);
+    stream->spill_name = text_format("%s.txt", random);
+    scoped(memory) char *path = path_absolute(folder, stream->spill_name);
+    folder_make(folder, &(struct error){ 0 });
+    stream->spill = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    agent->session->passing = false;
+    spill(agent, stream, stream->head.bytes, stream->head.length);
+}
+
+static void keep(struct agent *agent, struct stream *stream, const char *bytes, size_t length)
+{
+    size_t half = stream->limit / 2;
+    stream->total += length;
+    if (stream->spill_name) {
+        spill(agent, stream, bytes, length);
+        buffer_add(&stream->tail, bytes, length);
+    } else {
+        buffer_add(&stream->head, bytes, length);
+        if (stream->total <= stream->limit)
+            return;
+        start_spilling(agent, stream);
+        size_t cut = utf8_prefix(stream->head.bytes, half);
+        buffer_add(&stream->tail, stream->head.bytes + cut, stream->head.length - cut);
+        buffer_set_length(&stream->head, cut);
+    }
+    if (stream->tail.length > half)
+        buffer_consume(&stream->tail, stream->tail.length - half);
+}
+
+static void show_live(struct collector *collector, enum channel channel, const char *bytes, size_t length)
+{
+    struct buffer *live = &collector->streams[channel].live;
+    buffer_add(live, bytes, length);
+    size_t whole = utf8_prefix(live->bytes, live->length);
+    if (whole)
+        event_emit(&collector->thread->listener,
+                   json_make("type", "progress", "id", collector->id, "stream",
+                             channel == CHANNEL_STDOUT ? "stdout" : "stderr", "text",
+                             json_new_bytes(live->bytes, whole)));
+    buffer_consume(live, whole);
+}
+
+static void add_error(struct collector *collector, const char *text)
+{
+    struct stream *errors = &collector->streams[CHANNEL_ERROR];
+    if (errors->total)
+        keep(collector->thread->agent, errors, "\n", 1);
+    keep(collector->thread->agent, errors, text, strlen(text));
+    collector->has_failed = true;
+}
+
+static void add_image(struct collector *collector, const char *bytes, size_t length)
+{
+    struct error err;
+    json_object *images = json_get(collector->result, "images");
+    if (json_count(images) == IMAGE_COUNT_LIMIT)
+        return add_error(collector, "an image is left out: a result may have 8");
+    json_object *image = session_store_image(collector->thread->agent->session, bytes, length, &err);
+    if (!image)
+        add_error(collector, err.text);
+    else if (images)
+        json_push(images, image);
+    else
+        json_set(collector->result, "images", json_list_of(image));
+}
+
+static void collect(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    struct collector *collector = context;
+    int32_t code;
+    if (channel >= CHANNEL_STDOUT && channel <= CHANNEL_DIFF) {
+        struct stream *stream = &collector->streams[channel];
+        if (collector->is_live && channel <= CHANNEL_STDERR && stream->total < LIVE_LIMIT)
+            show_live(collector, channel, bytes, length);
+        keep(collector->thread->agent, stream, bytes, length);
+    } else if (channel == CHANNEL_PROGRESS || channel == CHANNEL_NOTICE) {
+        event_emit(&collector->thread->listener,
+                   json_make("type", channel == CHANNEL_NOTICE ? "notice" : "progress", "id",
+                             collector->id, "text", json_new_bytes(bytes, length)));
+    } else if (channel == CHANNEL_IMAGE) {
+        add_image(collector, bytes, length);
+    } else if (channel == CHANNEL_EXIT_CODE && length == sizeof code) {
+        json_set(collector->result, "exitCode", *(int32_t *)memcpy(&code, bytes, sizeof code));
+    }
+}
+
+static void join_ends(struct agent *agent, struct stream *stream)
+{
+    while (stream->tail.length && (*stream->tail.bytes & 0xc0) == 0x80)
+        buffer_consume(&stream->tail, 1);
+    buffer_printf(&stream->head, "\n[… %zu bytes are left out", stream->total - stream->head.length - stream->tail.length);
+    const char *folder = sandbox_folder(agent->sandbox, "output", &(struct error){ 0 });
+    if (stream->spilled == stream->total && folder)
+        buffer_printf(&stream->head, "; the whole output is in %s/%s", folder, stream->spill_name);
+    else if (stream->spilled && folder)
+        buffer_printf(&stream->head, "; the first %zu are in %s/%s", stream->spilled, folder, stream->spill_name);
+    buffer_add_text(&stream->head, " …]\n");
+    buffer_add(&stream->head, stream->tail.bytes, stream->tail.length);
+}
+
+static json_object *text_of(struct agent *agent, struct stream *stream)
+{
+    if (stream->spill_name)
+        join_ends(agent, stream);
+    /* Like any byte that is not UTF-8, this one becomes U+FFFD. */
+    for (char *nul = stream->head.bytes, *end = nul + stream->head.length; (nul = memchr(nul, 0, (size_t)(end - nul)));)
+        *nul = '\xff';
+    return json_new_bytes(stream->head.bytes, stream->head.length);
+}
+
+static struct collector collector_for(struct thread *thread, const char *id, bool is_live)
+{
+    /* At a few bytes a token, this keeps one result to a fraction of a small window. */
+    size_t limit = (size_t)agent_limit(thread->agent, "output_kb") << 10;
+    size_t window = thread->model ? (size_t)model_window(thread->model) : 0;
+    struct collector collector = { thread, id, is_live, .result = json_make("ok", (bool)true) };
+    for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)
+        collector.streams[channel] = (struct stream){
+            .limit = channel == CHANNEL_DIFF ? DIFF_LIMIT : window && window < limit ? window : limit, .spill = -1
+        };
+    return collector;
+}
+
+static json_object *finish(struct collector *collector, int status, const struct error *err)
+{
+    static const char *const names[] = { NULL, "stdout", "stderr", "error", "diffPreview" };
+    if (status < 0 && *err->text)
+        add_error(collector, err->text);
+    for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)
+        if (collector->streams[channel].total)
+            json_set(collector->result, names[channel], text_of(collector->thread->agent, &collector->streams[channel]));
+    bool ok = status == 0 && !collector->has_failed;
+    json_set(collector->result, "ok", ok);
+    if (!ok && json_object_object_length(collector->result) == 1)
+        json_set(collector->result, "error", "the tool failed and gave no reason");
+    return take(collector->result);
+}
+
+json_object *result_of(struct thread *thread, const struct call *call, tool_fn *function)
+{
+    scoped(collector) struct collector collector =
+        collector_for(thread, call->id, function == call->tool->run && call->tool->effects & EFFECT_EXEC);
+    struct error err = { 0 };
+    int status = function(call->tool, call->arguments, &(struct sink){ collect, &collector }, thread->agent->cancel, &err);
+    return finish(&collector, status, &err);
+}
+
+json_object *result_of_command(struct thread *thread, const char *command, double seconds)
+{
+    scoped(collector) struct collector collector = collector_for(thread, NULL, false);
+    struct exec_request request = { command, &(struct sink){ collect, &collector }, .seconds = seconds };
+    struct error err = { 0 };
+    event_emit(&thread->listener, json_make("type", "progress", "text", command));
+    int status = agent_exec(thread->agent, &request, &err);
+    if (status >= 0)
+        json_set(collector.result, "exitCode", status);
+    return finish(&collector, status, &err);
+}
+
+static void add_section(struct buffer *out, const char *label, const char *text)
+{
+    if (!text || !*text)
+        return;
+    if (out->length && out->bytes[out->length - 1] != '\n')
+        buffer_add_char(out, '\n');
+    buffer_add_text(out, label);
+    buffer_add_text(out, text);
+}
+
+char *result_render(json_object *result)
+{
+    const char *diff = json_string(result, "diffPreview") ?: "";
+    size_t shown = utf8_prefix(diff, strnlen(diff, DIFF_RENDERED));
+    scoped(memory) char *start = text_format("%.*s%s", (int)shown, diff, diff[shown] ? "\n[the diff goes on]" : "");
+    int64_t code = json_int(result, "exitCode", 0);
+    scoped(memory) char *status = code ? text_format("[exit code %jd]", (intmax_t)code) : NULL;
+
+    struct buffer out = { 0 };
+    add_section(&out, "Error: ", json_string(result, "error"));
+    add_section(&out, "", json_string(result, "stdout"));
+    add_section(&out, "[stderr]\n", json_string(result, "stderr"));
+    add_section(&out, "", start);
+    add_section(&out, "", status);
+    if (text_is_blank(out.bytes))
+        buffer_add_text(&out, "[no output]");
+    return buffer_take(&out);
+}
