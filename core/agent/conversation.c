@@ -151,7 +151,7 @@ static void add_assistant(struct conversation *conversation, json_object *event)
     }
 }
 
-static void compact(struct conversation *conversation, json_object *event)
+static void fold_older(struct conversation *conversation, json_object *event)
 {
     close_calls(conversation);
     scoped(json) json_object *old = conversation->messages;
@@ -186,7 +186,7 @@ void conversation_apply(struct conversation *conversation, json_object *event)
     } else if (event_is(event, "tool_result")) {
         add_result(conversation, event);
     } else if (event_is(event, "compaction")) {
-        compact(conversation, event);
+        fold_older(conversation, event);
     } else if (event_is(event, "reset")) {
         conversation_start(conversation);
     } else if (event_is(event, "damage")) {

@@ -1,5 +1,7 @@
 /* The inside of the agent: a turn, and the threads of conversation that work within it. */
 #pragma once
+#include <time.h>
+
 #include "agent/agent.h"
 #include "agent/conversation.h"
 

@@ -1,2 +1,1 @@
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET GLOBAL libcurl)
-rein_module(model rein_config PkgConfig::curl)
+rein_module(model rein_config rein_net)

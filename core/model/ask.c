@@ -1,0 +1,206 @@
+/* One reply from the model: send, stream, and try again where that can help. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/failure.h"
+
+enum {
+    RETRIES = 5,
+    UNREACHABLE_RETRIES = 2, /* nothing there is more often a wrong address than a restart */
+    WAIT_LIMIT = 120,
+    REPLY_LIMIT = 256 << 20, /* bytes on the wire */
+    BLOCK_LIMIT = 1000,
+    OPENING_LIMIT = 1 << 20,
+};
+
+struct attempt {
+    struct model *model;
+    struct reply reply;
+    struct stream stream;
+    size_t received;
+    struct buffer opening; /* all that came while no event had, in case it is no stream */
+    bool has_events, is_endless;
+};
+
+static void drop_attempt(struct attempt *attempt)
+{
+    drop_reply(&attempt->reply);
+    drop_stream(&attempt->stream);
+    drop_buffer(&attempt->opening);
+}
+
+static json_object *parse_leniently(const char *text, size_t length)
+{
+    json_object *value = NULL;
+    return json_parse(text, length, &value, &(struct error){ 0 }) == 0 && value ? value : json_new_bytes(text, length);
+}
+
+static int on_event(void *context, const char *name, const char *detail, const char *text, size_t length, struct error *err)
+{
+    struct attempt *attempt = context;
+    scoped(json) json_object *data = parse_leniently(text, length);
+    attempt->has_events = true;
+    if (text_is(name, "error") || event_is(data, "error") || json_get(json_at(data, 0) ?: data, "error"))
+        reply_fail(&attempt->reply, *detail ? json_make("type", detail, "error", take(data)) : take(data));
+    else if (json_is(data, object))
+        attempt->model->api->decode(&attempt->reply, name, data);
+    else if (memchr(text, '{', length)) /* to skip it could drop part of a call */
+        return fail(err, "an event of the reply is not JSON");
+    attempt->is_endless = attempt->reply.count > BLOCK_LIMIT;
+    return attempt->is_endless ? fail(err, "the reply has over %d parts", BLOCK_LIMIT) : 0;
+}
+
+static int on_bytes(void *context, const char *bytes, size_t length, struct error *err)
+{
+    struct attempt *attempt = context;
+    if ((attempt->is_endless = (attempt->received += length) > REPLY_LIMIT))
+        return fail(err, "the reply is over %d MiB; set max_output_tokens", REPLY_LIMIT >> 20);
+    if (!attempt->has_events && attempt->received <= OPENING_LIMIT)
+        buffer_add(&attempt->opening, bytes, length);
+    return attempt->model->api->feed(&attempt->stream, bytes, length, err);
+}
+
+/* A last event may lack its blank line, and an error may come as plain JSON under HTTP 200. */
+static int drain(struct attempt *attempt, struct error *err)
+{
+    if (attempt->model->api->feed == sse_feed && sse_feed(&attempt->stream, "\n\n", 2, err) < 0)
+        return -1;
+    return attempt->has_events ? 0 : on_event(attempt, "", "", buffer_text(&attempt->opening), attempt->opening.length, err);
+}
+
+static char *url_of(const struct model *model)
+{
+    scoped(memory) char *id = url_encode(model->id, "");
+    return model->api == &converse_api ? text_format("%s/model/%s%s", model->base_url, id, model->api->path)
+                                       : text_format("%s%s", model->base_url, model->api->path);
+}
+
+static double cost_of(json_object *prices, json_object *usage)
+{
+    double cost = 0;
+    json_each_member(kind, tokens, usage)
+        cost += json_object_get_double(tokens) * json_number(prices, kind, json_number(prices, "input", 0));
+    return cost / 1e6;
+}
+
+static json_object *event_of(struct attempt *attempt, const struct request *request)
+{
+    const struct model *model = attempt->model;
+    if (model->api->finish)
+        model->api->finish(&attempt->reply);
+    json_object *event = reply_to_event(&attempt->reply, request->messages);
+    json_set(event, "model", model->name);
+    if (model_is_priced(model))
+        json_set(event, "cost", cost_of(json_get(model->settings, "prices"), json_get(event, "usage")));
+    if (attempt->reply.native)
+        json_set(event, "native", json_make(model->api->name, take(attempt->reply.native)));
+    return event;
+}
+
+struct asking {
+    struct model *model;
+    const struct request *request;
+    struct body *body;
+    const struct listener *listener;
+    struct cancel *cancel;
+    struct diagnosis diagnosis;
+    int retries;
+};
+
+static json_object *try_once(struct asking *asking, struct error *err)
+{
+    struct model *model = asking->model;
+    scoped(attempt) struct attempt attempt = { model, .reply.listener = asking->listener, .stream = { on_event, &attempt, .after_return = false } };
+    scoped(http_response) struct http_response response = { 0 };
+    scoped(memory) char *url = url_of(model);
+    body_update(asking->body, model, asking->request);
+    struct http_request request = { url, .body = &asking->body->text, .receive = on_bytes, .context = &attempt };
+    asking->diagnosis = (struct diagnosis){ .wait = -1 };
+
+    if (provider_send(model, &request, &response, asking->cancel, err) < 0 || (http_is_success(&response) && drain(&attempt, err) < 0)) {
+        if (response.is_unreachable) {
+            error_set(err, FAULT_FAILED, "%s; start the server, or check providers.%s.base_url", err->text, model->provider);
+            response.is_passing = asking->retries < UNREACHABLE_RETRIES;
+        }
+        if (err->fault == FAULT_FAILED && !attempt.is_endless && (response.is_passing || http_is_success(&response)))
+            asking->diagnosis.remedy = REMEDY_RETRY;
+        if (!attempt.reply.failure || err->fault != FAULT_FAILED)
+            return NULL;
+    }
+    if (!http_is_success(&response)) {
+        scoped(json) json_object *body = parse_leniently(buffer_text(&response.body), response.body.length);
+        asking->diagnosis = diagnose(model, response.status, body, err);
+    } else if (attempt.reply.failure) {
+        asking->diagnosis = diagnose(model, 200, attempt.reply.failure, err);
+    } else if (!attempt.reply.stop) {
+        asking->diagnosis.remedy = REMEDY_RETRY;
+        error_set(err, FAULT_FAILED, "%s: the reply ended before it was complete", model->name);
+    } else {
+        return event_of(&attempt, asking->request);
+    }
+    return NULL;
+}
+
+static bool history_has(const struct request *request, size_t first, const char *key)
+{
+    for (size_t i = first; i < json_count(request->messages); i++)
+        if (json_has(json_at(request->messages, i), key))
+            return true;
+    return false;
+}
+
+/* Leave out what the server refused, if the request has any of it. */
+static bool concede(struct asking *asking, const struct error *err)
+{
+    struct concessions *made = &asking->body->concessions;
+    enum remedy remedy = asking->diagnosis.remedy;
+    size_t count = json_count(asking->request->messages);
+    const char *what;
+    if (remedy == REMEDY_DROP_IMAGES && history_has(asking->request, made->images_before, "images")) {
+        made->images_before = count;
+        what = "images";
+    } else if (remedy == REMEDY_DROP_REASONING && history_has(asking->request, made->reasoning_before, "native")) {
+        made->reasoning_before = count;
+        what = "earlier reasoning";
+    } else if (remedy == REMEDY_COMPACT && asking->diagnosis.blames_cap && model_output_cap(asking->model) && !made->output_cap) {
+        made->output_cap = true;
+        what = "the output cap";
+    } else {
+        return false;
+    }
+    asking->body->settled_length = 0;
+    scoped(memory) char *text = text_format("%s; sending it again without %s", err->text, what);
+    event_emit(asking->listener, json_make("type", "retry", "text", text, "seconds", 0));
+    return true;
+}
+
+static int wait_to_retry(struct asking *asking, struct error *err)
+{
+    double asked = asking->diagnosis.wait, seconds = asked >= 0 ? asked : http_backoff(asking->retries);
+    if (asking->diagnosis.remedy != REMEDY_RETRY || asking->retries++ >= json_int(asking->model->settings, "retries", RETRIES))
+        return -1;
+    if (seconds > WAIT_LIMIT)
+        return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later", err->text, seconds);
+    event_emit(asking->listener, json_make("type", "retry", "text", err->text, "seconds", seconds));
+    return cancel_sleep(asking->cancel, seconds, err);
+}
+
+json_object *model_ask(struct model *model, const struct request *request, const struct listener *listener,
+                       struct cancel *cancel, bool *overflow, struct error *err)
+{
+    struct body aside = { 0 };
+    struct asking asking = { model, request, request->edition ? &model->body : &aside, listener, cancel, .retries = 0 };
+    double start = clock_now();
+    json_object *event;
+    while (!(event = try_once(&asking, err)) && (concede(&asking, err) || wait_to_retry(&asking, err) == 0))
+        ;
+    drop_buffer(&aside.text);
+    *overflow = asking.diagnosis.remedy == REMEDY_COMPACT;
+    model->window = asking.diagnosis.window ?: model->window;
+    if (!event)
+        return NULL;
+    json_set(event, "ms", (int64_t)((clock_now() - start) * 1000));
+    window_watch(model, request, event, listener, cancel);
+    json_set(event, "window", model->window ? json_of(model->window) : NULL);
+    json_set(event, "output_cap", model_output_cap(model) ? json_of(model_output_cap(model)) : NULL);
+    return event;
+}

@@ -1,0 +1,210 @@
+/* A provider's settings and credentials. */
+#include <ctype.h>
+
+#include "base/text.h"
+#include "model/api.h"
+
+enum { CLAUDE_OUTPUT_CAP = 32000, SILENCE_SECONDS = 300, SECRET_LEAST = 6 };
+
+bool model_speaks(const struct model *model, const char *dialect)
+{
+    return text_is(json_string(model->settings, "dialect") ?: "generic", dialect);
+}
+
+static json_object *settings_of(const struct config *config, json_object *provider, const char *id)
+{
+    json_object *settings = json_copy(provider);
+    json_update(settings, id ? json_dig(provider, "models", id) : NULL);
+    json_set(settings, "temperature", json_object_get(config_get(config, "temperature")));
+    json_set(settings, "effort", json_object_get(config_get(config, "effort")));
+    return settings;
+}
+
+static int find_key(struct model *model, struct error *err)
+{
+    bool is_amazon = model->api == &converse_api;
+    const char *named = json_string(model->settings, "api_key_env");
+    const char *variable = named ?: is_amazon ? "AWS_BEARER_TOKEN_BEDROCK" : NULL;
+    const char *key = variable ? getenv(variable) : NULL;
+    if (text_is_blank(key))
+        return named && !is_amazon ? fail_usage(err, "the provider `%s` needs a key: set %s", model->provider, named) : 0;
+    key += strspn(key, " \t\r\n");
+    size_t length = strcspn(key, "\r\n");
+    if (!text_is_blank(key + length))
+        return fail_usage(err, "%s holds a line break; set it to the key alone", variable);
+    while (strchr(" \t", key[length - 1]))
+        length--;
+    model->key = strndup(key, length);
+    return 0;
+}
+
+/* arn:aws:bedrock:REGION:… */
+static char *region_in(const char *id)
+{
+    const char *service = id && text_starts(id, "arn:") ? strstr(id, ":bedrock:") : NULL;
+    const char *region = service ? service + strlen(":bedrock:") : "";
+    return *region && *region != ':' ? strndup(region, strcspn(region, ":")) : NULL;
+}
+
+static int find_address(struct model *model, struct error *err)
+{
+    const char *url = json_string(model->settings, "base_url");
+    if (model->api == &converse_api) {
+        model->aws.profile = text_copy(json_string(model->settings, "profile"));
+        model->region = region_in(model->id) ?: text_copy(json_string(model->settings, "region")) ?: aws_region(&model->aws);
+        if (!model->region && (url || model->key))
+            model->region = text_copy("us-east-1");
+        if (!model->region || model->region[strspn(model->region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+            return fail_usage(err, "the provider `%s` needs a region such as us-east-1: set AWS_REGION or its `region`", model->provider);
+        model->base_url = url ? NULL : text_format("https://bedrock-runtime.%s.amazonaws.com", model->region);
+    }
+    if (!model->base_url && !text_starts(url ?: "", "http://") && !text_starts(url ?: "", "https://"))
+        return fail_usage(err, "the provider `%s` needs a `base_url` that starts with http:// or https://", model->provider);
+    model->base_url = model->base_url ?: strndup(url, strlen(url) - text_ends(url, "/"));
+    return 0;
+}
+
+static void refuse_provider(const struct config *config, const char *provider, struct error *err)
+{
+    struct guess guess = { .word = provider };
+    scoped(buffer) struct buffer names = { 0 };
+    json_each_member(name, settings, config_get(config, "providers")) {
+        guess_offer(&guess, name);
+        buffer_printf(&names, "%s%s", names.length ? ", " : "", name);
+    }
+    if (guess.best)
+        error_set(err, FAULT_USAGE, "unknown provider `%s`; did you mean `%s`?", provider, guess.best);
+    else
+        error_set(err, FAULT_USAGE, "unknown provider `%s`; a model is PROVIDER/NAME, with one of: %s", provider, buffer_text(&names));
+}
+
+struct model *provider_open(const struct config *config, const char *provider, const char *id, struct error *err)
+{
+    static const struct api *const apis[] = { &responses_api, &messages_api, &converse_api };
+    json_object *entry = config_get(config, "providers", provider), *reasoning = config_get(config, "reasoning");
+    if (!entry) {
+        refuse_provider(config, provider, err);
+        return NULL;
+    }
+    scoped(model) struct model *model = allocate(sizeof *model);
+    *model = (struct model){ .api = &chat_api, .name = text_format("%s/%s", provider, id ?: ""), .provider = text_copy(provider),
+                             .settings = settings_of(config, entry, id), .http = http_open(),
+                             .reasoning_off = text_is(json_text(reasoning), "off") || !json_flag(config->settings, "reasoning", true) };
+    model->id = model->name + strlen(provider) + 1;
+    model->window = json_int(model->settings, "context_window", 0);
+    for (size_t i = 0; i < countof(apis); i++)
+        if (text_is(json_string(entry, "api"), apis[i]->name))
+            model->api = apis[i];
+    return find_key(model, err) < 0 || find_address(model, err) < 0 ? NULL : take(model);
+}
+
+struct model *model_open(const struct config *config, const char *name, struct error *err)
+{
+    name = name ?: json_string(config->settings, "model");
+    if (!name) {
+        error_set(err, FAULT_USAGE, "no model is chosen: pass -m PROVIDER/NAME, or set `model` in "
+                  "~/.config/rein/rein.yaml; `rein models` lists what there is");
+        return NULL;
+    }
+    const char *slash = strchrnul(name, '/');
+    scoped(memory) char *provider = strndup(name, (size_t)(slash - name));
+    json_object *entry = config_get(config, "providers", provider);
+    const char *id = *slash && slash[1] ? slash + 1 : json_string(entry, "default_model");
+    if (entry && !id) {
+        error_set(err, FAULT_USAGE, "name a model as %s/NAME; `rein models %s` lists them", provider, provider);
+        return NULL;
+    }
+    return provider_open(config, provider, id, err);
+}
+
+void drop_model(struct model **owner)
+{
+    struct model *model = take(*owner);
+    if (!model)
+        return;
+    drop_http(&model->http);
+    drop_aws(&model->aws);
+    drop_buffer(&model->body.text);
+    json_object_put(model->settings);
+    free(model->name);
+    free(model->provider);
+    free(model->base_url);
+    free(model->key);
+    free(model->region);
+    free(model);
+}
+
+const char *model_name(const struct model *model)
+{
+    return model->name;
+}
+
+long model_window(const struct model *model)
+{
+    return model->window;
+}
+
+long model_output_cap(const struct model *model)
+{
+    /* Messages requires a cap, and Bedrock's own for Claude is low. */
+    bool needs_one = model->api == &messages_api || (model->api == &converse_api && strstr(model->id, "claude"));
+    long usual = model->window && model->window / 4 < CLAUDE_OUTPUT_CAP ? model->window / 4 : CLAUDE_OUTPUT_CAP;
+    return json_int(model->settings, "max_output_tokens", needs_one ? usual : 0);
+}
+
+bool model_is_priced(const struct model *model)
+{
+    return json_has(model->settings, "prices");
+}
+
+static void set_headers(json_object *headers, const struct model *model)
+{
+    scoped(memory) char *bearer = model->key ? text_format("Bearer %s", model->key) : NULL;
+    if (model->api == &messages_api) {
+        json_set(headers, "anthropic-version", "2023-06-01");
+        json_set(headers, "x-api-key", model->key);
+    } else {
+        json_set(headers, "authorization", bearer);
+    }
+    json_each_member(name, value, json_get(model->settings, "headers")) {
+        scoped(memory) char *lower = text_copy(name);
+        for (char *at = lower; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        json_set(headers, lower, json_object_get(value));
+    }
+}
+
+int provider_send(struct model *model, struct http_request *request, struct http_response *response,
+                  struct cancel *cancel, struct error *err)
+{
+    scoped(json) json_object *headers = json_make("content-type", request->body ? "application/json" : NULL);
+    set_headers(headers, model);
+    struct http_request full = *request;
+    full.headers = headers;
+    full.silence = request->silence ?: json_number(model->settings, "timeout_seconds", SILENCE_SECONDS);
+    if (model->api == &converse_api && !model->key) {
+        if (aws_refresh(&model->aws, cancel, err) < 0)
+            return -1;
+        aws_sign(&model->aws, &full, "bedrock", model->region, time(NULL));
+    }
+    return http_send(model->http, &full, response, cancel, err);
+}
+
+static void star_out(char *text, const char *secret)
+{
+    size_t length = secret ? strlen(secret) : 0;
+    for (char *at = text; length >= SECRET_LEAST && (at = strstr(at, secret)); at += length)
+        memset(at, '*', length);
+}
+
+char *provider_redact(const struct model *model, const char *text)
+{
+    char *safe = text_copy(text);
+    star_out(safe, model->key);
+    star_out(safe, model->aws.key);
+    star_out(safe, model->aws.secret);
+    star_out(safe, model->aws.token);
+    json_each_member(name, value, json_get(model->settings, "headers"))
+        star_out(safe, json_text(value));
+    return safe;
+}

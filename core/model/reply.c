@@ -1,0 +1,134 @@
+#include "model/reply.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+
+enum { ID_LIMIT = 64 };
+
+void drop_reply(struct reply *reply)
+{
+    for (size_t i = 0; i < reply->count; i++) {
+        struct block *block = &reply->blocks[i];
+        free(block->id);
+        free(block->name);
+        drop_buffer(&block->text);
+        drop_buffer(&block->signature);
+        json_object_put(block->extra);
+    }
+    free(reply->blocks);
+    json_object_put(reply->failure);
+    json_object_put(reply->native);
+}
+
+struct block *reply_add(struct reply *reply, enum block_kind kind, int64_t index)
+{
+    append(reply->blocks, reply->count) = (struct block){ .kind = kind, .index = index };
+    return &reply->blocks[reply->count - 1];
+}
+
+struct block *reply_block(struct reply *reply, enum block_kind kind, int64_t index)
+{
+    for (size_t i = reply->count; i--;)
+        if (reply->blocks[i].kind == kind && reply->blocks[i].index == index)
+            return &reply->blocks[i];
+    return reply_add(reply, kind, index);
+}
+
+void reply_say(struct reply *reply, enum block_kind kind, int64_t index, const char *piece)
+{
+    if (!piece || !*piece)
+        return;
+    buffer_add_text(&reply_block(reply, kind, index)->text, piece);
+    event_emit(reply->listener, json_make("type", kind == BLOCK_TEXT ? "text" : "reasoning", "text", piece));
+}
+
+void block_identify(struct block *call, const char *id, const char *name)
+{
+    if (!call->id && id && *id)
+        call->id = text_copy(id);
+    if (!call->name && name && *name)
+        call->name = text_copy(name);
+}
+
+void reply_fail(struct reply *reply, json_object *error)
+{
+    if (reply->failure)
+        json_object_put(error);
+    else
+        reply->failure = error;
+}
+
+void reply_count_inclusive(struct reply *reply, json_object *usage, const char *input, const char *output)
+{
+    if (!json_is(usage, object))
+        return;
+    scoped(memory) char *key = text_format("%s_details", input);
+    json_object *details = json_get(usage, key);
+    reply->cache_read = json_int(details, "cached_tokens", json_int(usage, "prompt_cache_hit_tokens", 0));
+    reply->cache_write = json_int(details, "cache_write_tokens", 0);
+    reply->input = (int64_t)((uint64_t)json_int(usage, input, 0) - (uint64_t)reply->cache_read - (uint64_t)reply->cache_write);
+    reply->output = json_int(usage, output, 0);
+}
+
+json_object *reply_signed_blocks(const struct reply *reply)
+{
+    static const char *const kinds[] = { "text", "reasoning", "redacted", "call" };
+    scoped(json) json_object *blocks = json_object_new_array();
+    bool is_signed = false;
+    for (size_t i = 0; i < reply->count; i++) {
+        const struct block *block = &reply->blocks[i];
+        is_signed |= block->kind == BLOCK_REASONING || block->kind == BLOCK_REDACTED;
+        json_push(blocks, json_make("kind", kinds[block->kind], "text", block->kind == BLOCK_CALL ? NULL : buffer_text(&block->text),
+                                    "signature", block->signature.bytes));
+    }
+    return is_signed ? take(blocks) : NULL;
+}
+
+static bool has_id(json_object *calls, const char *id)
+{
+    json_each(call, calls)
+        if (text_is(json_string(call, "id"), id))
+            return true;
+    return false;
+}
+
+static bool is_usable(const char *id, json_object *calls, json_object *messages)
+{
+    if (text_is_blank(id) || strlen(id) > ID_LIMIT || has_id(calls, id))
+        return false;
+    json_each(message, messages)
+        if (has_id(json_get(message, "calls"), id))
+            return false;
+    return true;
+}
+
+static json_object *call_of(const struct block *block, json_object *calls, json_object *messages)
+{
+    scoped(memory) char *random = is_usable(block->id, calls, messages) ? NULL : random_hex(8);
+    scoped(memory) char *id = random ? text_format("call_%s", random) : text_copy(block->id);
+    return json_make("id", id, "name", block->name ?: "", "arguments", buffer_text(&block->text));
+}
+
+static int64_t plausible(int64_t tokens)
+{
+    return tokens > 0 && tokens <= INT32_MAX ? tokens : 0;
+}
+
+json_object *reply_to_event(const struct reply *reply, json_object *messages)
+{
+    scoped(buffer) struct buffer text = { 0 }, reasoning = { 0 };
+    scoped(json) json_object *calls = json_object_new_array();
+    for (size_t i = 0; i < reply->count; i++) {
+        const struct block *block = &reply->blocks[i];
+        if (block->kind == BLOCK_CALL)
+            json_push(calls, call_of(block, calls, messages));
+        else if (block->kind != BLOCK_REDACTED)
+            buffer_add_text(block->kind == BLOCK_TEXT ? &text : &reasoning, buffer_text(&block->text));
+    }
+    if (json_count(calls) && !text_is(reply->stop, "end"))
+        json_set(json_last(calls), "cut", (bool)true);
+    return json_make("type", "assistant", "text", buffer_text(&text), "reasoning", reasoning.length ? reasoning.bytes : NULL,
+                     "calls", json_count(calls) ? take(calls) : NULL, "stop", reply->stop, "usage",
+                     json_make("input", plausible(reply->input), "output", plausible(reply->output), "cache_read",
+                               plausible(reply->cache_read), "cache_write", plausible(reply->cache_write)));
+}

@@ -1,0 +1,22 @@
+/* The two framings of a streamed reply: server-sent events, and Amazon's binary event stream. */
+#pragma once
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum { STREAM_EVENT_LIMIT = 32 << 20 };
+
+struct stream {
+    /* `name` may be empty. An Amazon exception's is "error", with its type in `detail`. */
+    int (*on_event)(void *context, const char *name, const char *detail, const char *data,
+                    size_t length, struct error *err);
+    void *context;
+
+    struct buffer unread, name, data;
+    bool after_return; /* the last byte was a CR, which an LF may follow */
+};
+
+/* Bytes may be split anywhere. */
+typedef int stream_feed(struct stream *stream, const char *bytes, size_t length, struct error *err);
+stream_feed sse_feed, eventstream_feed;
+
+void drop_stream(struct stream *stream);

@@ -1,0 +1,41 @@
+/* HTTP over a kept connection, streamed and cancellable. Redirects are not followed, so that a key
+ * goes only where it was meant to. [one thread at a time] */
+#pragma once
+#include "base/cancel.h"
+#include "base/json.h"
+
+struct http_request {
+    const char *url;
+    json_object *headers;      /* name to value */
+    const struct buffer *body; /* NULL: a GET */
+    double silence;            /* how many seconds the server may say nothing */
+    bool direct;               /* past any proxy */
+    /* Gets a 2xx body as it arrives; -1 ends the exchange. NULL: keep it, up to 16 MiB. */
+    int (*receive)(void *context, const char *bytes, size_t length, struct error *err);
+    void *context;
+};
+
+struct http_response {
+    long status;        /* 0 if none came */
+    struct buffer body; /* what `receive` was not given */
+    bool is_passing;    /* it failed in a way that another try may mend */
+    bool is_unreachable;
+};
+
+struct http *http_open(void);
+void drop_http(struct http **http);
+
+/* 0 if a whole response came, whatever its status. */
+int http_send(struct http *http, const struct http_request *request, struct http_response *response,
+              struct cancel *cancel, struct error *err);
+void drop_http_response(struct http_response *response);
+/* Of the latest response, or NULL. Borrowed until the next call. */
+const char *http_header(struct http *http, const char *name);
+bool http_is_success(const struct http_response *response);
+
+/* Seconds to wait before that further try, from 0: doubling, with jitter. */
+double http_backoff(int retry);
+/* Percent-encode all but unreserved characters and those in `kept`. */
+char *url_encode(const char *text, const char *kept);
+/* The URL without any password or query, for messages. */
+char *url_show(const char *url);
