@@ -1,6 +1,7 @@
 /* Putting a session together: its policy, plugins, sandbox and tools. */
 #include "agent/thread.h"
 #include "base/digest.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "fetch/fetch.h"
 
@@ -78,15 +79,18 @@ struct agent *agent_open(const struct config *config, const struct agent_options
     scoped(agent) struct agent *agent = allocate(sizeof *agent);
     *agent = (struct agent){ .config = config, .front = options->front, .cancel = options->cancel,
                              .yes = options->yes, .converses = options->converses,
-                             .entries = options->without_plugins ? json_object_new_array() : json_copy(config->plugins),
+                             .entries = json_copy(config->plugins),
                              .shared = json_object_new_array(), .protected = json_object_new_array() };
     if (!(agent->policy = policy_load(config, err)) || !(agent->session = session_open(options->session, err)))
         return NULL;
     json_each(entry, agent->entries)
         if (prepare_entry(agent, entry, err) < 0)
             return NULL;
-    if (!(agent->registry = load_admitted(agent, err)) || open_sandbox(agent, options->debugger, err) < 0 ||
-        registry_attach(agent->registry, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0 ||
+    if (!(agent->registry = load_admitted(agent, err)) || open_sandbox(agent, options->debugger, err) < 0)
+        return NULL;
+    if (options->without_tools)
+        return take(agent);
+    if (registry_attach(agent->registry, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0 ||
         list_tools(agent, err) < 0)
         return NULL;
     if (!options->unverified && policy_verify(agent->policy, sandbox_view(agent->sandbox), &agent->tools, err) < 0)
@@ -165,4 +169,12 @@ int agent_exec(struct agent *agent, const struct exec_request *request, struct e
     if (policy_admit_exec(agent->policy, agent->config, request->network, err) < 0)
         return -1;
     return sandbox_exec(agent->sandbox, request, agent->cancel, err);
+}
+
+int agent_add_inputs(struct agent *agent, json_object *sources, struct error *err)
+{
+    scoped(memory) char *folder = path_absolute(agent->session->folder, "input");
+    if (!json_count(sources))
+        return 0;
+    return fetch_inputs(agent->config, sources, folder, &agent->front.listener, agent->cancel, err);
 }

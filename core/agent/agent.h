@@ -26,7 +26,7 @@ struct agent_options {
     const char *session;   /* NULL: a new one */
     bool yes;              /* --yes */
     bool converses;        /* agent_begin will follow, so even a new session can be named later */
-    bool without_plugins;  /* for the operator's commands alone */
+    bool without_tools;    /* for the operator's commands alone */
     bool unverified;       /* the caller runs the policy's tests itself */
     const char *const *debugger; /* as in the sandbox's plan */
 };
@@ -71,6 +71,12 @@ int agent_reload(struct agent *agent, struct error *err);
 json_object *agent_call(struct agent *agent, const char *tool, const char *arguments,
                         enum fault *fault);
 
+/* What the policy would say of a call, after the same checks. Nothing is asked, run or audited. */
+int agent_judge(struct agent *agent, const char *tool, const char *arguments, struct verdict *verdict,
+                struct error *err);
+/* Copy files, folders and s3:// objects to $REIN_INPUT. */
+int agent_add_inputs(struct agent *agent, json_object *sources, struct error *err);
+
 /* The operator's own command, if the admin allows it. As sandbox_exec. */
 int agent_exec(struct agent *agent, const struct exec_request *request, struct error *err);
 
@@ -85,6 +91,9 @@ struct task {
     json_object *files;  /* sources for $REIN_INPUT; may be NULL */
     json_object *schema; /* what the answer must fit; may be NULL */
 };
+
+/* A file for `schema`. */
+json_object *answer_schema_load(const char *path, struct error *err);
 
 /* Work on a task to its end. Emits events, and gives the last: `end`, whose `exit` is the status
  * that `rein run` would have, and whose `error` says why if it is not done. */

@@ -78,7 +78,7 @@ json_object *approve(struct thread *thread, const struct call *call)
     json_object_object_add(decision, "rule", json_new_text(verdict.rule));
 
     struct error err;
-    if (audit_write(agent, call, decision, verdict.proposal, &err) < 0) {
+    if (audit_write(agent, call, decision, &err) < 0) {
         error_prefix(&err, "not run, because it could not be audited: ");
         json_set(decision, "allowed", (bool)false);
         json_set(decision, "error", err.text);

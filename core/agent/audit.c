@@ -16,6 +16,16 @@ static json_object *user_name(void)
     return found ? json_new_text(found->pw_name) : json_object_new_int64(getuid());
 }
 
+/* Folders beyond the workspace, and whether each may be written. */
+static json_object *grants_of(const struct view *view, const struct tool *tool)
+{
+    json_object *grants = tool->roles ? json_object_new_object() : NULL;
+    for (size_t i = 1; grants && i < view->count; i++)
+        if (grant_is_for(&view->grants[i], tool->plugin))
+            json_set(grants, view->grants[i].inside, view->grants[i].writable);
+    return grants;
+}
+
 static int append_line(const char *path, const struct buffer *line, struct error *err)
 {
     const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK;
@@ -31,8 +41,7 @@ static int append_line(const char *path, const struct buffer *line, struct error
     return size >= 0 && ftruncate(fd, size) < 0 ? fail_within(err, "a record may be torn: ") : -1;
 }
 
-int audit_write(const struct agent *agent, const struct call *call, json_object *decision,
-                json_object *proposal, struct error *err)
+int audit_write(const struct agent *agent, const struct call *call, json_object *decision, struct error *err)
 {
     struct timestamp now = clock_timestamp();
     scoped(json) json_object *record =
@@ -44,7 +53,7 @@ int audit_write(const struct agent *agent, const struct call *call, json_object 
     json_set(record, "plugin", call->tool->plugin);
     json_set(record, "effects", effects_to_json(call->tool->effects));
     json_set(record, "roles", json_object_get(call->tool->roles));
-    json_set(record, "proposal", json_object_get(proposal));
+    json_set(record, "grants", grants_of(sandbox_view(agent->sandbox), call->tool));
 
     scoped(buffer) struct buffer line = { 0 };
     json_write(&line, record);

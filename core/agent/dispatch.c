@@ -144,3 +144,17 @@ json_object *dispatch(struct thread *thread, json_object *request, enum fault *f
     json_update(event, result);
     return thread_record(thread, event, err) < 0 ? NULL : take(result);
 }
+
+int agent_judge(struct agent *agent, const char *tool, const char *text, struct verdict *verdict,
+                struct error *err)
+{
+    scoped(json) json_object *request = json_make("arguments", text), *arguments = NULL;
+    struct call call = { .tool = find_tool(&(struct thread){ .callable = &agent->tools }, tool, err) };
+    if (!call.tool || parse_arguments(request, &arguments, err) < 0)
+        return -1;
+    call.arguments = arguments;
+    if (validate(&call, err) < 0)
+        return -1;
+    *verdict = policy_judge(agent->policy, sandbox_view(agent->sandbox), call.tool, arguments);
+    return 0;
+}

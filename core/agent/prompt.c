@@ -37,8 +37,8 @@ static void add_notes(struct buffer *out, const struct agent *agent)
     if (file_read(path, NOTES_LIMIT, &notes, &err) < 0)
         return event_notice(&agent->front.listener, "AGENTS.md is left out: %s", err.text);
     buffer_add_text(out, "\n\nThe workspace's AGENTS.md:\n");
-    const char *text = buffer_text(&notes);
-    for (text += text_starts(text, "\uFEFF") ? strlen("\uFEFF") : 0; *text; text++)
+    buffer_drop_bom(&notes);
+    for (const char *text = buffer_text(&notes); *text; text++)
         if (!text_starts(text, "\r\n"))
             buffer_add_char(out, *text);
 }

@@ -73,7 +73,7 @@ static char *with_inputs(struct agent *agent, const struct task *task, struct er
     scoped(memory) char *folder = path_absolute(agent->session->folder, "input");
     if (!json_count(task->files))
         return text_copy(task->prompt);
-    if (fetch_inputs(agent->config, task->files, folder, &agent->front.listener, agent->cancel, err) < 0)
+    if (agent_add_inputs(agent, task->files, err) < 0)
         return NULL;
     const char *shown_as = sandbox_folder(agent->sandbox, "input", err);
     scoped(memory) char *inputs = shown_as ? inputs_describe(folder, shown_as) : NULL;

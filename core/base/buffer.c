@@ -74,3 +74,10 @@ void drop_buffer(struct buffer *buffer)
     free(buffer->bytes);
     *buffer = (struct buffer){ 0 };
 }
+
+void buffer_drop_bom(struct buffer *buffer)
+{
+    static const char mark[] = "\uFEFF";
+    if (strncmp(buffer_text(buffer), mark, strlen(mark)) == 0)
+        buffer_consume(buffer, strlen(mark));
+}

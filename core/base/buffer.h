@@ -20,6 +20,9 @@ void buffer_set_length(struct buffer *buffer, size_t length);
 /* Remove the first `length` bytes. */
 void buffer_consume(struct buffer *buffer, size_t length);
 
+/* Remove the byte order mark that some editors put first. */
+void buffer_drop_bom(struct buffer *buffer);
+
 /* Borrowed, and never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 

@@ -163,3 +163,12 @@ void text_print(FILE *file, const char *format, ...)
     text_escape(&shown, text, strlen(text));
     fputs(buffer_text(&shown), file);
 }
+
+char *text_replace(const char *text, const char *from, const char *to)
+{
+    struct buffer out = { 0 };
+    for (const char *found; (found = strstr(text, from)); text = found + strlen(from))
+        buffer_printf(&out, "%.*s%s", (int)(found - text), text, to);
+    buffer_add_text(&out, text);
+    return buffer_take(&out);
+}

@@ -11,6 +11,9 @@ printf_like(1) __attribute__((returns_nonnull)) char *text_format(const char *fo
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *text_vformat(const char *format,
                                                                           va_list args);
 
+/* With each `from`, which is not empty, as `to`. */
+char *text_replace(const char *text, const char *from, const char *to);
+
 /* NULL equals nothing, not even NULL. */
 static inline bool text_is(const char *text, const char *other)
 {

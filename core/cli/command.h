@@ -19,6 +19,10 @@ struct command {
     int (*run)(const struct invocation *invocation, struct error *err);
 };
 
+extern const struct command chat_command, run_command, call_command, exec_command, tools_command,
+    models_command, sessions_command, policy_command, trust_command, plugin_command, doctor_command,
+    serve_command, mcp_command, batch_command;
+
 /* What most commands work on: the config and an agent whose front end is this terminal. */
 struct console {
     struct config *config;
@@ -33,10 +37,23 @@ enum terminal_mode {
     TERMINAL_CHAT,
 };
 
-/* Honours --session, --continue and --yes. */
+/* Load the config, unless the console has one, and open the agent. Fills in `options` from
+ * --session, --continue and --yes, and with the terminal as its front end. */
 int console_open(struct console *console, const struct invocation *invocation,
-                 enum terminal_mode mode, struct error *err);
+                 enum terminal_mode mode, struct agent_options options, struct error *err);
 void drop_console(struct console *console);
 
-/* Whether SIGTERM or SIGHUP has come, after which even a chat ends. */
-bool asked_to_quit(void);
+/* A command's second word. Tables of these end in a zeroed row. */
+struct action {
+    const char *name;
+    size_t least, most; /* further words */
+    int (*run)(const struct invocation *invocation, struct error *err);
+};
+
+/* Run the action that the first word names, with the words after it. */
+int action_run(const struct command *command, const struct action *actions,
+               const struct invocation *invocation, struct error *err);
+/* Fail with the command's usage. */
+int usage_of(const struct command *command, struct error *err);
+/* Print the value as one line of JSON, and give 0 or -1. */
+int print_json(json_object *value, struct error *err);

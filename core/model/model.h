@@ -51,6 +51,8 @@ json_object *model_ask(struct model *model, const struct request *request,
                        const struct listener *listener, struct cancel *cancel, bool *overflow,
                        struct error *err);
 
+/* Whether its server answers and takes its credentials, as far as that is free to find out. */
+int model_check(struct model *model, struct cancel *cancel, struct error *err);
 /* The names that a provider's server lists. */
 json_object *model_list(const struct config *config, const char *provider, struct cancel *cancel,
                         struct error *err);

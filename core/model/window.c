@@ -35,6 +35,20 @@ json_object *model_list(const struct config *config, const char *provider, struc
     return names;
 }
 
+int model_check(struct model *model, struct cancel *cancel, struct error *err)
+{
+    scoped(memory) char *url = text_format("%s/models", model->base_url);
+    scoped(http_response) struct http_response response = { 0 };
+    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response, cancel, err) < 0)
+        return fail(err, "%s; check the server and providers.%s", err->text, model->provider);
+    /* Not every server lists its models, so most statuses show only that it is there. */
+    if (response.status != 401 && response.status < 500)
+        return 0;
+    scoped(json) json_object *body = json_new_text(buffer_text(&response.body));
+    diagnose(model, response.status, body, err);
+    return -1;
+}
+
 /* Ollama knows only once the model is loaded, which is why this follows the first reply. */
 static long ask_window(struct model *model, struct cancel *cancel)
 {

@@ -28,7 +28,8 @@ static void read_section(json_object *settings, const char *path, const char *he
     if (file_read(absolute, FILE_LIMIT, &text, &(struct error){ 0 }) < 0 || !text.length)
         return;
     bool is_inside = false;
-    char *rest = text.bytes + (text_starts(text.bytes, "\uFEFF") ? strlen("\uFEFF") : 0);
+    buffer_drop_bom(&text);
+    char *rest = text.bytes;
     for (char *line; (line = strsep(&rest, "\n"));) {
         line = trim(line);
         if (*line == '[') {

@@ -30,5 +30,8 @@ int registry_attach(struct registry *registry, struct sandbox *sandbox,
 /* Borrowed. A tool's `run` keeps to limits.tool_seconds, or its entry's own. */
 const struct tools *registry_tools(const struct registry *registry);
 
+/* How many calls have ended in a crash, an exit or a hang. */
+size_t registry_losses(const struct registry *registry);
+
 /* Load one plugin and run its start hook, to see that it can be done. After registry_attach. */
 int registry_try(struct registry *registry, size_t index, struct cancel *cancel, struct error *err);

@@ -3,22 +3,11 @@
 #include <sys/file.h>
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/text.h"
 #include "session/session.h"
 
-enum { RECORD_LIMIT = 64 << 20, BLOCK_SIZE = 1 << 16 };
-
-struct reading {
-    const char *path;
-    const struct listener *reader, *listener;
-    size_t line, damaged, first_damaged;
-    struct buffer rest; /* what follows the last newline */
-};
-
-static void drop_reading(struct reading *reading)
-{
-    drop_buffer(&reading->rest);
-}
+enum { RECORD_LIMIT = 64 << 20 };
 
 static json_object *parse_record(const char *line, size_t length)
 {
@@ -28,55 +17,43 @@ static json_object *parse_record(const char *line, size_t length)
     return json_string(event, "type") ? take(event) : NULL;
 }
 
-static int read_record(struct reading *reading, const char *line, size_t length, struct error *err)
+/* Leaves in `tail` what follows the last newline. */
+static int read_records(int fd, const char *path, const struct listener *reader,
+                        const struct listener *listener, struct buffer *tail, struct error *err)
 {
-    scoped(json) json_object *event = parse_record(line, length);
-    reading->line++;
-    if (length && (!event || memchr(line, 0, length))) {
-        if (!reading->damaged++)
-            reading->first_damaged = reading->line;
-        event_emit(reading->reader, json_make("type", "damage", "line", reading->line));
+    scoped(lines) struct lines lines = { fd, path, .limit = RECORD_LIMIT };
+    size_t damaged = 0, first_damaged = 0;
+    int status;
+    while ((status = lines_next(&lines, err)) > 0) {
+        scoped(json) json_object *event = parse_record(lines.text, lines.length);
+        if (lines.length && (!event || strlen(lines.text) < lines.length)) {
+            first_damaged = damaged++ ? first_damaged : lines.number;
+            event_emit(reader, json_make("type", "damage", "line", lines.number));
+        }
+        int64_t version = event_is(event, "session") ? json_int(event, "version", 0) : 0;
+        if (version > SESSION_FORMAT)
+            return fail_usage(err, "%s is in format version %jd, and this rein reads up to version %d; "
+                              "use a newer rein", path, (intmax_t)version, SESSION_FORMAT);
+        if (event)
+            event_emit(reader, take(event));
+        if (!lines.is_ended)
+            buffer_add(tail, lines.text, lines.length);
     }
-    int64_t version = event_is(event, "session") ? json_int(event, "version", 0) : 0;
-    if (version > SESSION_FORMAT)
-        return fail_usage(err, "%s is in format version %jd, and this rein reads up to version %d; "
-                          "use a newer rein", reading->path, (intmax_t)version, SESSION_FORMAT);
-    if (event)
-        event_emit(reading->reader, take(event));
-    return 0;
-}
-
-static int read_records(struct reading *reading, int fd, struct error *err)
-{
-    struct buffer *rest = &reading->rest;
-    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(rest, BLOCK_SIZE), BLOCK_SIZE)));) {
-        if (got < 0)
-            return fail(err, "cannot read %s: %m", reading->path);
-        const char *line = rest->bytes, *from = line + rest->length, *end = from + got;
-        buffer_set_length(rest, rest->length + (size_t)got);
-        for (const char *newline; (newline = memchr(from, '\n', (size_t)(end - from))); line = from = newline + 1)
-            if (read_record(reading, line, (size_t)(newline - line), err) < 0)
-                return -1;
-        if (line > rest->bytes || rest->length > RECORD_LIMIT)
-            buffer_consume(rest, line > rest->bytes ? (size_t)(line - rest->bytes) : rest->length - 1);
-    }
-    if (rest->length && read_record(reading, rest->bytes, rest->length, err) < 0)
-        return -1;
-    if (reading->damaged)
-        event_notice(reading->listener, "%s:%zu: a damaged record is lost (%zu in all); every intact "
-                     "one was read", reading->path, reading->first_damaged, reading->damaged);
-    return 0;
+    if (damaged)
+        event_notice(listener, "%s:%zu: a damaged record is lost (%zu in all); every intact one was read",
+                     path, first_damaged, damaged);
+    return status;
 }
 
 int session_read(const char *folder, const struct listener *reader, const struct listener *listener,
                  struct error *err)
 {
     scoped(memory) char *path = path_absolute(folder, "log.jsonl");
+    scoped(buffer) struct buffer tail = { 0 };
     scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    scoped(reading) struct reading reading = { path, reader, listener, .line = 0 };
     if (fd < 0)
         return errno == ENOENT ? 0 : fail(err, "cannot read %s: %m", path);
-    return read_records(&reading, fd, err);
+    return read_records(fd, path, reader, listener, &tail, err);
 }
 
 /* So that the next record starts a line. A torn one moves to a file of its own. */
@@ -102,13 +79,13 @@ int session_resume(struct session *session, const struct listener *reader,
     if (flock(fd, LOCK_EX | LOCK_NB) < 0)
         return fail(err, "the session `%s` is in use by another rein; wait for it, or choose another "
                     "with --session", session->id);
-    scoped(reading) struct reading reading = { path, reader, listener, .line = 0 };
-    if (read_records(&reading, fd, err) < 0)
+    scoped(buffer) struct buffer tail = { 0 };
+    if (read_records(fd, path, reader, listener, &tail, err) < 0)
         return -1;
     session->passing = false;
     session->log = take_fd(&fd);
     session->size = lseek(session->log, 0, SEEK_END);
-    return reading.rest.length ? mend_tail(session, &reading.rest, err) : 0;
+    return tail.length ? mend_tail(session, &tail, err) : 0;
 }
 
 int session_append(struct session *session, json_object *event, struct error *err)

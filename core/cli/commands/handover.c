@@ -1,0 +1,20 @@
+/* Commands whose work is done by a program of their own, in core/serve. */
+#include "base/places.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "serve/flags.h"
+
+/* Become libexec/rein/rein-COMMAND, with the same arguments. */
+static int hand_over(const struct invocation *invocation, struct error *err)
+{
+    scoped(memory) char *part = text_format("libexec/rein/rein-%s", invocation->flags->words[0]);
+    scoped(memory) char *program = place_installed(part);
+    if (cancel_check(invocation->cancel, err) < 0)
+        return -1;
+    execv(program, invocation->flags->argv);
+    return fail(err, "cannot start %s: %m; install rein again", program);
+}
+
+const struct command serve_command = { "serve", "[--listen HOST:PORT]", "Serve sessions over HTTP", serve_flags, hand_over };
+const struct command mcp_command = { "mcp", "", "Serve the chosen plugins to an MCP client, over stdio", NULL, hand_over };
+const struct command batch_command = { "batch", "TASKS.jsonl", "Run many tasks side by side", batch_flags, hand_over };
