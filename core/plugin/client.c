@@ -201,7 +201,9 @@ int client_call(struct client *client, json_object *request, const struct sink *
     if (client_start(client, sink, cancel, err) < 0)
         return -1;
     int sent = frame_send_json(client->host.stream, FRAME_CALL, take(taken));
-    return exchange(client, sent, sink, cancel, err);
+    int status = exchange(client, sent, sink, cancel, err);
+    client->losses += status < 0 && *err->text;
+    return status;
 }
 
 void drop_client(struct client *client)

@@ -8,6 +8,7 @@ struct client {
     bool preview;
     double seconds; /* for one call, or for starting */
 
+    size_t losses; /* calls that crashed, exited or ran out of time */
     bool running;
     struct host host;
     struct buffer received;

@@ -284,3 +284,11 @@ void drop_registry(struct registry **pointer)
     free(registry->plugins);
     free(registry);
 }
+
+size_t registry_losses(const struct registry *registry)
+{
+    size_t losses = 0;
+    for (size_t i = 0; i < registry->count; i++)
+        losses += registry->plugins[i]->client.losses;
+    return losses;
+}

@@ -35,7 +35,8 @@ static bool permits_path(json_object *most, const char *path)
 
 static int check_path(json_object *most, const char *path, bool writable, struct error *err)
 {
-    if (permits_path(json_get(most, "mounts"), path) || permits_path(json_get(most, "write"), path) ||
+    scoped(memory) char *shipped = place_installed("share/rein");
+    if ((!writable && path_within(path, shipped)) || permits_path(json_get(most, "mounts"), path) || permits_path(json_get(most, "write"), path) ||
         (!writable && permits_path(json_get(most, "read"), path)))
         return 0;
     return fail(err, "may not %s %s", writable ? "write" : "read", path);
@@ -52,7 +53,7 @@ static int check_grants(json_object *most, const struct config *config, json_obj
     json_each(name, json_get(entry, "env"))
         if (!is_true(json_get(most, "env")) && !json_contains(secrets, json_text(name)))
             return fail(err, "may not be given the variable %s", json_text(name));
-    static const char *const keys[] = { "write", "read", "share" };
+    static const char *const keys[] = { "write", "read", "shared" };
     for (size_t i = 0; i < countof(keys); i++)
         json_each(path, json_get(entry, keys[i]))
             if (check_path(most, json_text(path), i == 0, err) < 0)

@@ -94,7 +94,7 @@ static void put_event(void *context, json_object *event)
     scoped(json) json_object *entry = transcript_entry(event);
     if (!entry)
         return;
-    const char *kind = json_string(entry, "kind"), *text = json_string(entry, "text") ?: "";
+    const char *kind = json_string(entry, "kind") ?: "note", *text = json_string(entry, "text") ?: "";
     bool is_folded = text_is(kind, "result") && strlen(text) > FOLDED_LENGTH;
     fprintf(page->out, "<details class=%s%s>", kind, is_folded ? "" : " open");
     put(page->out, "<summary>", json_string(entry, "title"), "</summary>\n");
