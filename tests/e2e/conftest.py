@@ -1,5 +1,15 @@
 import pytest
 from harness import Rein
+from scripted import ScriptedModel
+
+
+def pytest_addoption(parser):
+    parser.addoption("--heavy", action="store_true", help="also fetch a model and outside servers")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("heavy") and not item.config.getoption("--heavy"):
+        pytest.skip("it fetches a model or a server from outside Debian: use tests/run --all")
 
 
 @pytest.fixture
@@ -16,8 +26,6 @@ def api():
 @pytest.fixture
 def model(rein, api):
     """A scripted server on loopback, configured as rein's model."""
-    from scripted import ScriptedModel
-
     with ScriptedModel(api) as server:
         server.attach(rein)
         yield server

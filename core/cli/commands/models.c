@@ -25,6 +25,10 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(config) struct config *config = config_load(invocation->flags, err);
     if (!config)
         return -1;
+    if (flags_count(invocation->flags, "chosen")) {
+        text_print(stdout, "%s\n", json_string(config->settings, "model") ?: "");
+        return 0;
+    }
     scoped(json) json_object *all = json_object_new_array();
     scoped(memory) char *chosen = provider_of(invocation, config);
     if (chosen && add_models(all, config, chosen, invocation->cancel, err) < 0)
@@ -44,5 +48,5 @@ static int run(const struct invocation *invocation, struct error *err)
 
 const struct command models_command = {
     "models", "[PROVIDER]", "List the models of a provider; by default the chosen one, else all",
-    (const struct flag[]){ { "all", 0, NULL, "Ask every provider" }, { 0 } }, run
+    (const struct flag[]){ { "all", 0, NULL, "Ask every provider" }, { "chosen", 0, NULL, "Only print the chosen model, if there is one" }, { 0 } }, run
 };

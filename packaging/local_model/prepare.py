@@ -1,4 +1,4 @@
-"""Make the GGUF file of the real model that the tests use, and print its path.
+"""Make a GGUF file of a small tool-calling model, for hubs that serve none, and print its path.
 
 The model is Hugging Face's SmolLM3-3B (Apache-2.0), from its published safetensors: 6 GB to fetch
 and 1.8 GB to keep. Needs the gguf and huggingface_hub packages, and llama-quantize on PATH.
