@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import yaml
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("REIN_BUILD", SOURCE / "build")).resolve()
+SHARED = Path(os.environ.get("REIN_SHARED", SOURCE.parent / "shared"))
 SANITIZED = "REIN_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
 
 
@@ -33,6 +35,7 @@ class Rein:
         self.config_folder.mkdir(parents=True)
         self.workspace.mkdir()
         self.settings = {}
+        self.wrapper = []  # a command that rein runs under
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
 
     def configure(self, **settings):
@@ -42,6 +45,19 @@ class Rein:
 
     def policy(self, text):
         (self.config_folder / "policy.yaml").write_text(text)
+
+    def admin_policy(self, text):
+        """Run rein, from now on, where /etc/rein holds this policy."""
+        folder = self.root / "admin"
+        folder.mkdir(mode=0o755, exist_ok=True)
+        (folder / "policy.yaml").write_text(text)
+        (folder / "policy.yaml").chmod(0o644)
+        self.wrapper = ["bwrap", "--unshare-user", "--uid", "0", "--cap-add", "ALL"]
+        self.wrapper += ["--dev-bind", "/", "/", "--tmpfs", "/etc"]
+        for path in Path("/etc").iterdir():
+            self.wrapper += ["--ro-bind-try", path, path] if path.name != "rein" else []
+        self.wrapper += ["--bind", folder, "/etc/rein"]
+        return folder / "policy.yaml"
 
     def write(self, name, content):
         path = self.workspace / name
@@ -59,7 +75,7 @@ class Rein:
             "encoding": "utf-8",
             "start_new_session": True,
         }
-        command = [self.program, *map(str, args)]
+        command = [*self.wrapper, self.program, *map(str, args)]
         return subprocess.Popen(command, env=self.env | (env or {}), **defaults | options)
 
     def __call__(self, *args, status=0, input=None, timeout=120, **options):
@@ -83,6 +99,16 @@ class Rein:
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
 
+    def bash(self, command, *flags, **options):
+        return self.call("bash", {"command": command}, *flags, **options)
+
+    def explain(self, tool, *flags, **arguments):
+        done = self("policy", "explain", "--json", *flags, tool, json.dumps(arguments))
+        return json.loads(done.stdout)
+
+    def audit(self):
+        return [json.loads(line) for line in (self.state / "audit.jsonl").read_text().splitlines()]
+
     def events(self, *args, **options):
         """The events of `rein run --json`."""
         done = self("run", "--json", *args, **options)
@@ -103,3 +129,21 @@ class Rein:
 
 def of_type(events, kind):
     return [event for event in events if event["type"] == kind]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return outcome
+
+
+def is_running(marker):
+    """Whether any process has this text in its command line."""
+    return subprocess.run(["pgrep", "-f", marker], stdout=subprocess.DEVNULL).returncode == 0
+
+
+def unique_sleep():
+    """A long sleep that can be told from every other process."""
+    return f"sleep 600.{time.time_ns() % 10**9}{os.getpid()}"

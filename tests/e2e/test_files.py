@@ -1,0 +1,152 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+
+def edit(rein, old, new, path="f", **options):
+    return rein.call("edit_file", {"path": path, "old_text": old, "new_text": new}, **options)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"caf\xe9 = 1\n\xff\n", "= 1", "= 2", b"caf\xe9 = 2\n\xff\n"),
+        (b"a\r\nb\r\nc\r\n", "a\nb", "a\nx\nb", b"a\r\nx\r\nb\r\nc\r\n"),
+        (b"a\nb\n", "a\r\nb", "x\r\ny", b"x\ny\n"),
+        (b"a\nb\r\nc\n", "b", "b\nx", b"a\nb\r\nx\r\nc\n"),
+        (b"a\r\nb\nc\r\n", "a\nb\nc", "a\nB\nc", b"a\r\nB\nc\r\n"),
+        (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"\xef\xbb\xbfa\n", "a", "b", b"\xef\xbb\xbfb\n"),
+    ],
+)
+def test_an_edit_changes_only_what_it_matched(rein, before, old, new, after):
+    path = rein.write("f", before)
+    assert edit(rein, old, new)["ok"]
+    assert path.read_bytes() == after
+
+
+@pytest.mark.parametrize("tool", ["edit_file", "write_file"])
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_a_change_keeps_links_and_mode(rein, tool, link):
+    path = rein.write("target", "old\n")
+    path.chmod(0o751)
+    link(path, rein.workspace / "f")
+    change = {"content": "new\n"} if tool == "write_file" else {"old_text": "old", "new_text": "new"}
+    assert rein.call(tool, {"path": "f"} | change)["diffPreview"].endswith("-old\n+new\n")
+    assert path.read_text() == "new\n" and path.samefile(rein.workspace / "f")
+    assert path.stat().st_mode & 0o777 == 0o751
+    assert sorted(os.listdir(rein.workspace)) == ["f", "target"]
+
+
+def test_a_change_keeps_extended_attributes(rein):
+    path = rein.write("f", "old\n")
+    try:
+        os.setxattr(path, "user.note", b"kept")
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    assert edit(rein, "old", "new")["ok"]
+    assert os.getxattr(path, "user.note") == b"kept"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_failed_write_leaves_the_old_content(rein, linked):
+    old = "x" * 600_000 + "needle"
+    path = rein.write("f", old)
+    if linked:
+        os.link(path, rein.workspace / "g")
+    rein.configure(limits={"file_mb": 1})
+    arguments = '{"path": "f", "old_text": "needle", "new_text": "%s"}' % ("y" * 600_000)
+    assert "cannot write f" in rein("call", "-y", "edit_file", "-", input=arguments, status=1).stderr
+    assert path.read_text() == old
+    assert len(os.listdir(rein.workspace)) == 1 + linked
+
+
+def test_no_match_and_many_matches_show_the_nearest_lines(rein):
+    path = rein.write("f", "alpha\n    total = price * 2\nomega\nalpha\n")
+    assert "2:     total = price * 2" in edit(rein, "total = price*2", "x", status=1)["error"]
+    assert edit(rein, "alpha", "x", status=1)["error"].endswith("\n1: alpha\n4: alpha")
+    assert "2 places" in edit(rein, "a\n", "x", path=rein.write("g", "a\r\na\r\n").name)["error"]
+    assert path.read_text().count("alpha") == 2
+
+
+LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "d"]), max_size=40).map("".join)
+
+
+@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck), derandomize=True)
+@given(LINES, LINES)
+def test_git_applies_every_diff(rein, before, after):
+    path = rein.write("f", before)
+    diff = rein.call("write_file", {"path": "f", "content": after}).get("diffPreview")
+    assert (diff is None) == (before == after)
+    if diff:
+        path.write_text(before)
+        subprocess.run(["git", "apply"], input=diff, text=True, cwd=rein.workspace, env=rein.env, check=True)
+    assert path.read_text() == after
+
+
+def test_a_new_file_gets_its_folders(rein):
+    result = rein.call("write_file", {"path": "a/b/c.txt", "content": "hi"})
+    assert result["diffPreview"].startswith("--- /dev/null\n+++ b/a/b/c.txt\n@@ -0,0 +1,1 @@\n+hi")
+    assert (rein.workspace / "a/b/c.txt").read_text() == "hi"
+
+
+def test_reading_pages_by_line(rein):
+    rein.write("f", "".join(f"line {n}\n" for n in range(1, 100_001)))
+    page = rein.call("read_file", {"path": "f", "offset": 99_998, "limit": 2})["stdout"]
+    assert page == "line 99998\nline 99999\n[the file goes on: use offset=100000]\n"
+    assert "has 100000 lines" in rein.call("read_file", {"path": "f", "offset": 100_001})["error"]
+
+
+def test_a_huge_line_is_read_in_pieces_and_bounded_memory(rein):
+    rein.configure(limits={"memory_mb": 256})
+    with open(rein.write("f", "xé" + "é" * 40_000), "r+b") as file:
+        file.truncate(8 << 30)
+    first = rein.call("read_file", {"path": "f"})["stdout"]
+    assert "\ufffd" not in first and first.endswith("offset=1, skip=29999]\n")
+    assert rein.call("read_file", {"path": "f", "skip": 29999})["stdout"].startswith("éé")
+
+
+def test_what_is_no_text_is_named(rein):
+    rein.write("bin", b"\x7fELF\0\0")
+    rein.write("latin", b"caf\xe9 \xed\xa0\xbd\n")
+    os.mkfifo(rein.workspace / "pipe")
+    for path, words in {"bin": "binary", "pipe": "not a regular", ".": "folder", "no": "No such"}.items():
+        assert words in rein.call("read_file", {"path": path}, status=1)["error"]
+    assert rein.call("read_file", {"path": "latin"})["stdout"].startswith("caf\ufffd \ufffd")
+
+
+def test_ls(rein):
+    rein.write("d/sub/x", "")
+    rein.write("d/a", "")
+    (rein.workspace / "d/link").symlink_to("a")
+    assert rein.call("ls", {"path": "d"})["stdout"] == "a\nlink -> a\nsub/\n"
+
+
+def test_grep_leaves_out_what_git_ignores(rein):
+    names = "a.c a.log keep.log build/x src/build/y src/gen/z src/a/b/c.tmp doc/x.md x.md private".split()
+    subprocess.run(["git", "init", "-q"], cwd=rein.workspace, env=rein.env, check=True)
+    for name in names:
+        rein.write(name, "one\r\nneedle\r\n")
+    rein.write(".gitignore", "\ufeff*.log\r\n!keep.log\r\n# note\r\n/build/\r\nsrc/**/*.tmp\r\ndoc/*.md  \r\n")
+    rein.write("src/.gitignore", "gen/")
+    rein.write(".git/info/exclude", "private\n")
+    listed = subprocess.check_output(
+        ["git", "ls-files", "-o", "--exclude-standard"], cwd=rein.workspace, env=rein.env, text=True
+    )
+    rein.write("binary", b"needle\n\0")
+    found = rein.call("grep", {"pattern": r"^ne+dle$"})["stdout"].splitlines()
+    assert found == [f"{name}:2:needle" for name in listed.split() if name in names]
+    assert rein.call("grep", {"pattern": "needle", "path": "src"})["stdout"] == "src/build/y:2:needle\n"
+
+
+def test_grep_is_bounded_and_counts_lines_across_blocks(rein):
+    rein.write("big", "filler line\n" * 300_000 + "x" * 5000 + "needle\n")
+    found = rein.call("grep", {"pattern": "needle"})["stdout"]
+    assert found.startswith("big:300001:…xxx") and len(found) < 400
+    assert "narrow the pattern" in rein.call("grep", {"pattern": "filler"})["stdout"]
+    assert rein.call("grep", {"pattern": r"line\sfiller"})["stdout"] == "[no matches]\n"
+    assert "bad pattern" in rein.call("grep", {"pattern": "a("}, status=1)["error"]
