@@ -29,6 +29,15 @@ static bool holds_nul(json_object *value)
     return json_text(value) && strlen(json_text(value)) != json_text_length(value);
 }
 
+/* A plugin takes an integer as an int64_t. */
+static bool overflows(json_object *schema, json_object *value)
+{
+    if (!text_is(json_string(schema, "type"), "integer"))
+        return false;
+    return json_is(value, int) ? json_object_get_uint64(value) > INT64_MAX
+                               : __builtin_fabs(json_object_get_double(value)) >= 0x1p63;
+}
+
 static int parse_arguments(json_object *request, json_object **arguments, struct error *err)
 {
     const char *text = json_string(request, "arguments");
@@ -47,10 +56,12 @@ static int validate(const struct call *call, struct error *err)
     schema_fill(call->tool->schema, call->arguments);
     if (schema_check(call->tool->schema, call->arguments, &mismatch) < 0)
         return fail_usage(err, "bad arguments for %s: %s", call->tool->name, mismatch.text);
-    json_each_member(name, value, call->arguments)
-        if (holds_nul(value))
-            return fail_usage(err, "bad arguments for %s: %s: expected text with no NUL character",
-                              call->tool->name, name);
+    json_each_member(name, value, call->arguments) {
+        const char *expected = holds_nul(value) ? "text with no NUL character"
+                               : overflows(json_dig(call->tool->schema, "properties", name), value) ? "an integer of at most 64 bits" : NULL;
+        if (expected)
+            return fail_usage(err, "bad arguments for %s: %s: expected %s", call->tool->name, name, expected);
+    }
     return 0;
 }
 

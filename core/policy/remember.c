@@ -31,7 +31,9 @@ static char *command_pattern(struct words command)
     for (size_t i = 1; i < program.count; i++)
         is_exact |= program_flag_is_risky(program, i);
     size_t kept = 1;
-    while (kept < 3 && kept < program.count && is_subcommand(&program.items[kept]) &&
+    bool takes_files = !is_exact && is_among(program_name(program.items->text),
+                                             "touch mkdir rmdir ln ls cat head tail wc grep echo diff pytest cc gcc");
+    while (!takes_files && kept < 3 && kept < program.count && is_subcommand(&program.items[kept]) &&
            (kept == 1 || is_among(program.items[1].text, "run exec")))
         kept++;
     /* `git *` would cover far more than `git -C x status` did. */

@@ -77,7 +77,7 @@ UNREADABLE = {
     "(ls)": "subshell",
     "git {push,}": "brace",
     "gi? push": "wildcard",
-    "git $'push'": "quoting",
+    "git $'pu\\x73h'": "quoting",
     "echo 'a": "unfinished",
     "ls &&": "syntax",
     "for a in b; do ls; done": "compound",
@@ -165,5 +165,6 @@ def test_whatever_is_allowed_has_the_words_that_bash_finds(rein, tail):
         return set(log.read_text().splitlines())
 
     actual, read = calls(f"p {tail}"), calls("\n".join(part["text"] for part in explained["parts"]))
-    assert actual and "other" not in actual
-    assert actual == read or ("&&" in tail and "||" in tail and actual < read)
+    assert "other" not in actual and actual <= read
+    # A command may not be reached, or may fail on a descriptor that is not open.
+    assert actual == read or "2>&1" in tail or ("&&" in tail and "||" in tail)

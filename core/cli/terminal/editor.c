@@ -95,9 +95,9 @@ static unsigned char on_control_e(EditLine *line, wint_t)
     return CC_CURSOR;
 }
 
-static unsigned char on_alt_enter(EditLine *line, wint_t)
+static unsigned char on_space(EditLine *line, wint_t key)
 {
-    el_winsertstr(line, L"\n");
+    el_winsertstr(line, key == L'\t' ? L"\t" : L"\n");
     return CC_REFRESH;
 }
 
@@ -106,11 +106,11 @@ static void bind_keys(EditLine *line)
     el_wset(line, EL_ADDFN, L"rein-paste", L"Take a paste", on_paste);
     el_wset(line, EL_ADDFN, L"rein-enter", L"Send the message", on_enter);
     el_wset(line, EL_ADDFN, L"rein-switch", L"Switch between chat and exec", on_control_e);
-    el_wset(line, EL_ADDFN, L"rein-newline", L"Start another line", on_alt_enter);
+    el_wset(line, EL_ADDFN, L"rein-space", L"Insert a tab or a newline", on_space);
     static const char *const keys[][2] = {
         { "\\e[200~", "rein-paste" }, { "^J", "rein-enter" },      { "^M", "rein-enter" },
-        { "^X^E", "ed-newline" },     { "^E", "rein-switch" },     { "\\e^J", "rein-newline" },
-        { "\\e^M", "rein-newline" },  { "^W", "ed-delete-prev-word" }, { "^R", "em-inc-search-prev" },
+        { "^X^E", "ed-newline" },     { "^E", "rein-switch" },     { "\\e^J", "rein-space" },
+        { "\\e^M", "rein-space" },  { "^I", "rein-space" }, { "^W", "ed-delete-prev-word" }, { "^R", "em-inc-search-prev" },
     };
     for (size_t i = 0; i < countof(keys); i++)
         el_set(line, EL_BIND, keys[i][0], keys[i][1], NULL);
