@@ -15,8 +15,10 @@ static json_object *settings_of(const struct config *config, json_object *provid
 {
     json_object *settings = json_copy(provider);
     json_update(settings, id ? json_dig(provider, "models", id) : NULL);
-    json_set(settings, "temperature", json_object_get(config_get(config, "temperature")));
-    json_set(settings, "effort", json_object_get(config_get(config, "effort")));
+    static const char *const global[] = { "temperature", "effort" };
+    for (size_t i = 0; i < countof(global); i++)
+        if (config_get(config, global[i]))
+            json_set(settings, global[i], json_object_get(config_get(config, global[i])));
     return settings;
 }
 
