@@ -1,1 +1,2 @@
-rein_module(fetch rein_model)
+find_package(Threads REQUIRED)
+rein_module(fetch rein_config rein_net Threads::Threads)

@@ -1,7 +1,9 @@
 #include "fetch/fetch.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "fetch/copy.h"
+#include "fetch/s3.h"
 
 /* The last part of a path or URL, which is the input's name. */
 static char *input_name(const char *source)
@@ -30,30 +32,26 @@ static json_object *name_inputs(json_object *sources, struct error *err)
     return take(named);
 }
 
+static int fetch_input(const struct config *config, const char *source, const char *to,
+                       const struct listener *listener, struct cancel *cancel, struct error *err)
+{
+    if (!text_starts(source, S3_SCHEME))
+        return copy_input(source, to, listener, cancel, err);
+    scoped(s3) struct s3 s3;
+    scoped(json) json_object *objects = s3_open(&s3, config, source, listener, cancel, err) < 0 ? NULL : s3_find(&s3, err);
+    return objects ? s3_download(&s3, objects, to, err) : -1;
+}
+
 int fetch_inputs(const struct config *config, json_object *sources, const char *folder,
                  const struct listener *listener, struct cancel *cancel, struct error *err)
 {
-    (void)config;
     scoped(json) json_object *named = name_inputs(sources, err);
     if (!named || folder_make(folder, err) < 0)
         return -1;
     json_each_member(name, source, named) {
         scoped(memory) char *target = text_format("%s/%s", folder, name);
-        if (copy_input(json_text(source), target, listener, cancel, err) < 0)
+        if (fetch_input(config, json_text(source), target, listener, cancel, err) < 0)
             return -1;
     }
     return 0;
-}
-
-json_object *fetch_shared(const struct config *config, json_object *sources,
-                          const struct listener *listener, struct cancel *cancel, struct error *err)
-{
-    (void)config, (void)listener, (void)cancel, (void)err;
-    json_object *folders = json_object_new_array();
-    json_each(source, sources) {
-        scoped(memory) char *folder = realpath(json_text(source), NULL);
-        if (folder && !json_contains(folders, folder))
-            json_push(folders, folder);
-    }
-    return folders;
 }
