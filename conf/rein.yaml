@@ -55,6 +55,7 @@ providers:
 plugins:
   skills:
     share: [./skills, ~/.claude/skills, ~/.agents/skills]
+    workspace_skills: true
 
 sets:
   default: [files, shell]

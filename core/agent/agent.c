@@ -1,8 +1,8 @@
 /* Putting a session together: its policy, plugins, sandbox and tools. */
 #include "agent/thread.h"
-#include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "config/trust.h"
 #include "fetch/fetch.h"
 
 static int check_unique(const struct tools *tools, const struct tool *tool, struct error *err)
@@ -41,6 +41,22 @@ static struct registry *load_admitted(struct agent *agent, struct error *err)
     return take(registry);
 }
 
+static void share_workspace_skills(const struct agent *agent, json_object *folders)
+{
+    const char *workspace = agent->config->workspace;
+    enum trust trust = trust_of(workspace, TRUST_SKILLS);
+    if (trust == TRUST_MISSING)
+        event_notice(&agent->front.listener, "this workspace's skills are left out until `rein trust`");
+    for (size_t i = 0; trust == TRUST_HOLDS && i < countof(workspace_skill_folders); i++) {
+        scoped(memory) char *path = path_absolute(workspace, workspace_skill_folders[i]);
+        scoped(memory) char *folder = realpath(path, NULL);
+        if (folder && path_within(folder, workspace)) {
+            json_push_texts(folders, folder);
+            json_push_texts(agent->protected, folder);
+        }
+    }
+}
+
 static int prepare_entry(struct agent *agent, json_object *entry, struct error *err)
 {
     if (text_is(json_string(entry, "load"), BUILT_IN_PLUGIN) && !agent->built_in) {
@@ -52,6 +68,8 @@ static int prepare_entry(struct agent *agent, json_object *entry, struct error *
         return 0;
     json_object *folders = fetch_shared(agent->config, json_get(entry, "share"), &agent->front.listener, agent->cancel, err);
     json_set(entry, "shared", folders);
+    if (folders && json_flag(entry, "workspace_skills", false))
+        share_workspace_skills(agent, folders);
     json_each(folder, folders)
         json_push(agent->shared, json_object_get(folder));
     return folders ? 0 : -1;

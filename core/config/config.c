@@ -96,7 +96,7 @@ static int find_workspace(struct config *config, const char *given, struct error
         return fail_usage(err, "cannot use %s as the workspace: %m; name a folder with -C", given);
     if (!S_ISDIR(status.st_mode))
         return fail_usage(err, "the workspace %s is no folder; name one with -C", given);
-    enum trust trust = trust_of(config->workspace);
+    enum trust trust = trust_of(config->workspace, TRUST_SETTINGS);
     config->trusted = trust == TRUST_HOLDS;
     config->ignored = trust == TRUST_MISSING;
     return 0;

@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "config/config.h"
 
-enum { FILE_COUNT_LIMIT = 1000, FILE_SIZE_LIMIT = 256 << 20, DEPTH_LIMIT = 16 };
+enum { FILE_COUNT_LIMIT = 1000, FILE_SIZE_LIMIT = 256 << 20, DEPTH_LIMIT = 16, RECORD_LIMIT = 16 << 20 };
+
+const char *const workspace_skill_folders[2] = { ".claude/skills", ".agents/skills" };
 
 static int survey_path(json_object *survey, const char *path, int depth, struct error *err);
 
@@ -34,7 +36,7 @@ static int survey_path(json_object *survey, const char *path, int depth, struct 
 {
     struct stat status;
     if (depth > DEPTH_LIMIT || json_object_object_length(survey) >= FILE_COUNT_LIMIT)
-        return fail_usage(err, "%s: .rein/ may hold %d files, %d folders deep; move the rest out",
+        return fail_usage(err, "%s: trust can cover %d files, %d folders deep; move the rest out",
                           path, FILE_COUNT_LIMIT, DEPTH_LIMIT);
     if (stat(path, &status) < 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode))) {
         json_set(survey, path, "missing");
@@ -72,7 +74,7 @@ static int survey_plugins(json_object *survey, const char *path, struct error *e
     return 0;
 }
 
-json_object *trust_survey(const char *workspace, struct error *err)
+static json_object *survey_settings(const char *workspace, struct error *err)
 {
     scoped(json) json_object *survey = json_object_new_object();
     scoped(memory) char *folder = path_absolute(workspace, ".rein");
@@ -83,22 +85,45 @@ json_object *trust_survey(const char *workspace, struct error *err)
     return take(survey);
 }
 
+static json_object *survey_skills(const char *workspace, struct error *err)
+{
+    scoped(json) json_object *survey = json_object_new_object();
+    for (size_t i = 0; i < countof(workspace_skill_folders); i++) {
+        scoped(memory) char *folder = path_absolute(workspace, workspace_skill_folders[i]);
+        if (file_exists(folder) && survey_path(survey, folder, 0, err) < 0)
+            return NULL;
+    }
+    return take(survey);
+}
+
+json_object *trust_survey(const char *workspace, struct error *err)
+{
+    scoped(json) json_object *settings = survey_settings(workspace, err);
+    json_object *skills = settings ? survey_skills(workspace, err) : NULL;
+    json_object *survey = skills ? json_list_of(take(settings)) : NULL;
+    if (survey)
+        json_push(survey, skills);
+    return survey;
+}
+
 static char *record_path(const char *workspace)
 {
     scoped(memory) char *name = text_format("trust/%.32s.json", sha256_of(workspace, strlen(workspace)).hex);
     return place_state(name);
 }
 
-enum trust trust_of(const char *workspace)
+enum trust trust_of(const char *workspace, enum trust_part part)
 {
     struct error ignored; /* `rein trust` reports it */
-    scoped(json) json_object *survey = trust_survey(workspace, &ignored);
+    scoped(json) json_object *survey = (part == TRUST_SETTINGS ? survey_settings : survey_skills)(workspace, &ignored);
     if (survey && json_object_object_length(survey) == 0)
         return TRUST_NEEDLESS;
     scoped(memory) char *path = record_path(workspace);
-    scoped(buffer) struct buffer record = { 0 };
-    bool holds = survey && file_read(path, 8 << 20, &record, &ignored) == 0 &&
-                 text_is(buffer_text(&record), json_dump(survey));
+    scoped(buffer) struct buffer text = { 0 };
+    scoped(json) json_object *record = NULL;
+    bool holds = survey && file_read(path, RECORD_LIMIT, &text, &ignored) == 0 &&
+                 json_parse(buffer_text(&text), text.length, &record, &ignored) == 0 &&
+                 json_object_equal(json_at(record, part), survey);
     return holds ? TRUST_HOLDS : TRUST_MISSING;
 }
 

@@ -56,7 +56,7 @@ static int check_grants(json_object *most, const struct config *config, json_obj
     static const char *const keys[] = { "write", "read", "shared" };
     for (size_t i = 0; i < countof(keys); i++)
         json_each(path, json_get(entry, keys[i]))
-            if (check_path(most, json_text(path), i == 0, err) < 0)
+            if (!path_within(json_text(path), config->workspace) && check_path(most, json_text(path), i == 0, err) < 0)
                 return -1;
     json_each(mount, effects & (EFFECT_READ | EFFECT_WRITE) ? config_get(config, "sandbox", "mounts") : NULL)
         if (check_path(most, json_string(mount, "from"),

@@ -43,11 +43,12 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(json) json_object *survey = trust_survey(config->workspace, err);
     if (!survey)
         return -1;
-    if (!json_object_object_length(survey)) {
-        text_print(stdout, "%s has nothing in .rein/ to trust.\n", config->workspace);
+    if (!json_first_member(json_at(survey, TRUST_SETTINGS)) && !json_first_member(json_at(survey, TRUST_SKILLS))) {
+        text_print(stdout, "%s has no .rein/ and no skills to trust.\n", config->workspace);
         return 0;
     }
-    show(survey);
+    json_each(part, survey)
+        show(part);
     if (!is_confirmed(invocation))
         return fail_as(err, FAULT_REFUSED, "the workspace is left as it was");
     if (trust_record(config->workspace, survey, err) < 0)
@@ -57,6 +58,6 @@ static int run(const struct invocation *invocation, struct error *err)
 }
 
 const struct command trust_command = {
-    "trust", "", "Show the workspace's .rein/ and let it take effect",
+    "trust", "", "Show the workspace's .rein/ and skills, and let them take effect",
     (const struct flag[]){ { "revoke", 0, NULL, "Trust it no longer" }, { 0 } }, run
 };

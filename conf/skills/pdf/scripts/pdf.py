@@ -3,6 +3,7 @@
 
 import argparse
 import html
+import os
 import re
 import shutil
 import subprocess
@@ -80,12 +81,27 @@ def rows_of(words: list[Cell]) -> list[list[Cell]]:
 def columns_of(rows: list[list[Cell]]) -> list[list[float]]:
     """The spans that cells cover. Fuller rows go first, so that a heading joins no two columns."""
     columns: list[list[float]] = []
-    for row in sorted(rows, key=len, reverse=True):
+    fullest = sorted(rows, key=len, reverse=True)
+    for row in fullest:
         for cell in row if len(row) > 1 else []:
-            touched = [span for span in columns if span[0] < cell.right and cell.left < span[1]]
-            if not touched:
+            slack = (cell.bottom - cell.top) / 4
+            near = [span for span in columns if span[0] - slack < cell.right and cell.left < span[1] + slack]
+            if not near and not is_offset(cell, row, columns):
                 columns.append([cell.left, cell.right])
+            elif len(near) == 1 and len(row) > len(fullest[0]) / 2:
+                near[0][:] = min(near[0][0], cell.left), max(near[0][1], cell.right)
     return sorted(columns)
+
+
+def distance(cell: Cell, span: list[float]) -> float:
+    """Below zero by as much as they overlap."""
+    return max(span[0], cell.left) - min(span[1], cell.right)
+
+
+def is_offset(cell: Cell, row: list[Cell], columns: list[list[float]]) -> bool:
+    """Whether it stands just beside a column that its row leaves empty, as a short number may."""
+    free = [span for span in columns if all(distance(other, span) > 0 for other in row)]
+    return any(distance(cell, span) < cell.bottom - cell.top for span in free)
 
 
 def table(pdf: Pdf, page: int) -> Iterator[str]:
@@ -100,8 +116,8 @@ def table(pdf: Pdf, page: int) -> Iterator[str]:
             continue
         cells = [""] * len(columns)
         for cell in row:
-            overlaps = [min(right, cell.right) - max(left, cell.left) for left, right in columns]
-            index = overlaps.index(max(overlaps))
+            distances = [distance(cell, span) for span in columns]
+            index = distances.index(min(distances))
             cells[index] = f"{cells[index]} {cell.text}".strip()
         yield " | ".join(cells).rstrip(" |")
 
@@ -155,6 +171,7 @@ def main() -> None:
     parser.add_argument("--pages", "--page", help="N or N-M")
     parser.add_argument("--password", default="")
     args = parser.parse_intermixed_args()
+    os.environ["OMP_THREAD_LIMIT"] = "1"  # tesseract is slower with more
     pdf = Pdf(args.file, args.password)
     pages = pages_of(args.pages, pdf.count)
     if args.action == "info":

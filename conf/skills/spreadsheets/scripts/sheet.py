@@ -84,9 +84,9 @@ def open_xls(path: Path) -> Iterator[Sheet]:
 def open_csv(path: Path, encoding: str) -> Iterator[Sheet]:
     def rows() -> Iterator[list[str]]:
         with path.open(encoding=encoding, newline="") as file:
-            start = file.read(4096)
+            heading = file.readline(4096)
             file.seek(0)
-            yield from csv.reader(file, delimiter=max("\t;,", key=start.partition("\n")[0].count) if re.search("[\t;]", start) else ",")
+            yield from csv.reader(file, delimiter=max(",;\t", key=heading.count))
 
     yield Sheet(path.name, f"{sum(1 for _ in rows())} rows", rows)
 

@@ -1,0 +1,288 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, SANITIZED, Rein, eventually, is_running, of_type, unique_sleep
+from scripted import call, say
+from terminal import Terminal
+
+NOBODY = 65534
+PROBE = r"""
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+REIN_PLUGIN("%(name)s", "1");
+REIN_TOOL(%(name)s, "%(effects)s", "Say what works.", REIN_INT(port, "P.", "default": 1))
+{
+    struct sockaddr_in to = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+    if (open("f", O_RDONLY) >= 0) rein_printf(call, "read ");
+    if (open("f", O_WRONLY) >= 0 || open("new", O_CREAT, 0600) >= 0 || chmod("f", 0644) == 0) rein_printf(call, "write ");
+    if (system("true") == 0) rein_printf(call, "exec ");
+    if (connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&to, sizeof to) == 0) rein_printf(call, "network ");
+    return rein_printf(call, "%%s.", getenv("TOKEN") ?: "");
+}
+"""
+
+both_backends = pytest.mark.parametrize("backend", ["bwrap", "landlock"])
+
+
+@pytest.fixture(scope="session")
+def public_tree():
+    """A copy of the programs that any user can reach."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for part in "bin", "lib", "libexec", "share":
+            shutil.copytree(BUILD / part, Path(folder, part))
+        yield Path(folder)
+
+
+class OrdinaryRein(Rein):
+    def start(self, *args, **options):
+        subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", self.root], stderr=subprocess.DEVNULL)
+        return super().start(*args, user=NOBODY, group=NOBODY, extra_groups=[], **options)
+
+
+@pytest.fixture
+def backend():
+    return "bwrap"
+
+
+@pytest.fixture(params=["root", "user"])
+def rein(request, public_tree, backend):
+    if request.param == "root" and os.getuid():
+        pytest.skip("the tests are not run by root")
+    with tempfile.TemporaryDirectory() as folder:
+        rein = (OrdinaryRein if request.param == "user" and not os.getuid() else Rein)(Path(folder))
+        rein.program = public_tree / "bin/rein"
+        rein.configure(sandbox={"backend": backend})
+        yield rein
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+def git(rein, *args):
+    command = ["git", "-c", "safe.directory=*", *args]
+    return subprocess.check_output(command, cwd=rein.workspace, env=rein.env, text=True)
+
+
+def make_repository(rein):
+    (rein.home / ".gitconfig").write_text("[user]\nname = Test User\nemail = test@example.com\n")
+    git(rein, "init", "-q")
+    git(rein, "commit", "-q", "--allow-empty", "-m", "first")
+
+
+@both_backends
+def test_only_the_workspace_is_within_reach(rein):
+    secret = rein.write("../home/secret", "hunter2")
+    with open(secret) as held:
+        probe = f"cat {secret} <&{held.fileno()}; cat {secret} {rein.config_folder}/* {rein.state}/audit.jsonl /proc/*/environ; env"
+        result = rein.bash(probe, env={"SECRET": "hunter2"}, pass_fds=[held.fileno()])
+    assert "PATH=" in result["stdout"]
+    assert not [words for words in ["hunter2", "backend:", '"verdict"'] if words in result["stdout"]]
+    attempts = f"for f in /x /usr/x /dev/x {rein.root}/x {secret} ok; do echo no 2>/dev/null >>$f && echo $f; done"
+    assert not {"/x", "/usr/x", "/dev/x"} & set(rein.bash(attempts)["stdout"].split())
+    assert secret.read_text() == "hunter2" and not (rein.root / "x").exists() and (rein.workspace / "ok").exists()
+    assert rein.bash("grep CapEff /proc/self/status")["stdout"].split() == ["CapEff:", "0" * 16]
+
+
+@both_backends
+def test_the_network_is_closed_until_granted(rein, port):
+    connect = f"echo > /dev/tcp/127.0.0.1/{port}"
+    assert "sandbox.network" in rein.bash(connect, status=1)["stderr"]
+    rein("exec", connect, status=1)
+    rein("exec", "--network", connect)
+    rein.configure(sandbox={"network": True})
+    assert rein.bash(connect)["ok"]
+
+
+@both_backends
+def test_ordinary_work(rein):
+    make_repository(rein)
+    rein.write("../home/tools/bin/mine", "#!/bin/sh\necho toolchain").chmod(0o755)
+    rein.env["PATH"] += f":{rein.home}/tools/bin"
+    rein.write("a.c", "int main(void) { return 0; }")
+    work = "make -s a && ./a && mine && whoami && awk 'BEGIN {}' && mktemp && python3 -c 'import asyncio; asyncio.run(asyncio.sleep(0))'"
+    assert "toolchain" in rein.bash(work + " && git add -A && git commit -qm second", status=0)["stdout"]
+    assert git(rein, "log", "-1", "--name-only", "--format=%an") == "Test User\n\na\na.c\n"
+
+
+@both_backends
+def test_a_worktree_can_commit(rein):
+    make_repository(rein)
+    git(rein, "worktree", "add", "-q", "../tree")
+    rein.bash("git commit -q --allow-empty -m second", "-C", rein.root / "tree", status=0)
+    assert git(rein, "log", "-1", "--format=%s", "tree") == "second\n"
+
+
+def test_nothing_can_be_planted_to_run_outside(rein):
+    make_repository(rein)
+    plugin = rein.write("own.so", rein.build_plugin("p", PROBE % {"name": "p", "effects": "none"}).read_bytes())
+    guarded = [rein.workspace / ".git/config", rein.write("p.yaml", "default: allow"), rein.write("c.yaml", "{}"), plugin]
+    before = [path.read_bytes() for path in guarded]
+    attempts = (
+        "for f in .git/config .git/hooks/pre-commit .rein/rein.yaml p.yaml c.yaml own.so; do mkdir -p $(dirname $f); "
+        "rm -f $f; echo x >> $f; done; mv .git moved; mv .rein other"
+    )
+    rein.bash(attempts, "--policy", "p.yaml", "-c", "c.yaml", "-p", "shell,./own.so")
+    assert [path.read_bytes() for path in guarded] == before
+    assert not [name for name in [".git/hooks/pre-commit", ".rein", "moved", "other"] if (rein.workspace / name).exists()]
+
+
+@both_backends
+@pytest.mark.parametrize(
+    ("effects", "works"), [("none", "."), ("read", "read ."), ("read,write", "read write ."), ("exec", "read write exec ."), ("network", ".")]
+)
+def test_a_plugin_is_held_to_its_effects(rein, port, effects, works):
+    rein.write("f", "")
+    plugin = rein.build_plugin("probe", PROBE % {"name": "probe", "effects": effects})
+    assert rein.call("probe", {"port": port}, "-p", plugin, env={"TOKEN": "hunter2"})["stdout"] == works
+
+
+@both_backends
+def test_one_plugins_grants_reach_no_other(rein, model, port):
+    entries = {name: {"load": str(rein.build_plugin(name, PROBE % {"name": name, "effects": "network"}))} for name in ("granted", "other")}
+    entries["granted"] |= {"network": True, "env": ["TOKEN"]}
+    rein.configure(plugins=entries)
+    snoop = f"env; cat /proc/*/environ /proc/*/cmdline; echo > /dev/tcp/127.0.0.1/{port}"
+    model.script(call("granted", port=port) + call("other", port=port) + call("bash", command=snoop), say("ok"))
+    granted, other, shell = of_type(rein.events("-y", "-p", "granted,other,shell", "go", env={"TOKEN": "hunter2"}), "tool_result")
+    assert (granted["stdout"], other["stdout"]) == ("network hunter2.", ".")
+    assert not shell["ok"] and "hunter2" not in shell["stdout"]
+
+
+@both_backends
+def test_limits_end_the_call_and_not_the_session(rein, model):
+    rein.configure(limits={"memory_mb": 200, "processes": 60, "file_mb": 1})
+    hogs = ["head -c 2M /dev/zero > big", "python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'"]
+    hogs += [] if SANITIZED else ["python3 -c 'bytearray(400 << 20)'"]
+    model.script(*(call("bash", command=hog) for hog in hogs), call("ls"), say("ok"))
+    results = of_type(rein.events("-y", "go"), "tool_result")
+    assert [result["ok"] for result in results] == [False] * len(hogs) + [True]
+
+
+@both_backends
+def test_nothing_outlives_a_killed_rein(rein):
+    sleep = unique_sleep()
+    rein.write("job", f"setsid {sleep} & {sleep}")
+    with rein.start("exec", ". ./job") as process:
+        eventually(lambda: is_running(sleep))
+        process.kill()
+    eventually(lambda: not is_running(sleep))
+
+
+@both_backends
+def test_exec_env_and_storage(rein):
+    rein.configure(sandbox={"env": {"LEVEL": "debug"}})
+    done = rein("exec", "-s", "s", "cat > $REIN_SESSION_DIR/note; echo $LEVEL; echo err >&2; exit 9", input="kept", status=9)
+    assert done.stdout == "debug\n" and done.stderr.endswith("err\n")
+    assert rein.bash("cat $REIN_SESSION_DIR/note", "-s", "s")["stdout"] == "kept"
+    assert not rein.bash("cat $REIN_SESSION_DIR/note", "-s", "other")["ok"]
+    assert rein("exec", "--", "printf", "%s|", "a b", "it's").stdout == "a b|it's|"
+
+
+def test_mounts_are_read_only_unless_said(rein):
+    rein.write("../data/a", "text")
+    mounts = [{"from": str(rein.root / "data"), "to": "/mnt/data"}, {"from": str(rein.root / "data"), "to": "/mnt/rw", "writable": True}]
+    rein.configure(sandbox={"mounts": mounts})
+    assert rein.call("read_file", {"path": "/mnt/data/a"})["stdout"] == "text"
+    assert "writable" in rein.bash("touch /mnt/data/b", status=1)["stderr"]
+    assert "writable" in rein.call("write_file", {"path": "/mnt/data/b", "content": ""}, status=3)["error"]
+    assert rein.call("write_file", {"path": "/mnt/rw/b", "content": ""})["ok"] and (rein.root / "data/b").exists()
+    rein.configure(sandbox={"backend": "landlock"})
+    assert "mounts" in rein("exec", "true", status=2).stderr
+
+
+def test_a_kept_environment_has_its_server_until_stopped(rein, model):
+    sleep = unique_sleep()
+    rein.write("page", "served")
+    rein.write("job", f"{sleep} >/dev/null 2>&1 & python3 -m http.server -b 127.0.0.1 8123 >/dev/null 2>&1 &")
+    rein("exec", "-s", "s", "--keep", "1m", ". ./job")
+    try:
+        model.script(call("bash", command="curl -s --retry 9 --retry-connrefused 127.0.0.1:8123/page"), say("ok"))
+        rein("run", "-y", "-s", "s", "go")
+        assert model.requests[1].last.text == "served" and is_running(sleep)
+    finally:
+        rein("sessions", "stop", "s")
+    eventually(lambda: not is_running(sleep))
+    assert "8h" in rein("exec", "-s", "s", "--keep", "9h", "true", status=2).stderr
+
+
+def without_user_namespaces(rein):
+    rein.wrapper = "bwrap --unshare-user --disable-userns --dev-bind / /".split()
+    rein.configure(sandbox={"backend": "auto"})
+
+
+def test_auto_falls_back_to_landlock_and_says_so_once(rein, model):
+    without_user_namespaces(rein)
+    model.script(call("write_file", path="a", content="x") + call("bash", command="cat a"), say("ok"))
+    events = rein.events("-y", "go")
+    assert ["Landlock" in notice["text"] for notice in of_type(events, "notice")] == [True]
+    assert model.requests[1].last.text == "x"
+    findings = {finding["subject"]: finding["text"] for finding in json.loads(rein("doctor", "--json").stdout)}
+    assert "landlock" in findings["backend"] and "backed by the kernel" not in findings["path rules"]
+
+
+NO_LANDLOCK = r"""
+#include <errno.h>
+#include <seccomp.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset), 0);
+    return seccomp_load(filter) ?: execv(argv[1], argv + 1);
+}
+"""
+
+
+def test_with_neither_back_end_no_tool_runs_until_the_user_says(rein):
+    subprocess.run(["cc", "-xc", "-", "-o", rein.root / "bare", "-lseccomp"], input=NO_LANDLOCK, text=True, check=True)
+    without_user_namespaces(rein)
+    rein.wrapper.append(rein.root / "bare")
+    result = rein.bash("touch ran")
+    assert not result["ok"] and "none" in result["error"] and not (rein.workspace / "ran").exists()
+    assert "FAIL sandbox" in rein("doctor", status=1).stdout
+    rein.configure(sandbox={"backend": "none"})
+    assert rein.bash("touch ran")["ok"]
+
+
+@pytest.mark.parametrize("form", ["folder", "tar", "oci"])
+def test_an_image_with_no_libc_has_a_layer_for_each_session(rein, form):
+    root, tar, layout = rein.root / "root", rein.root / "root.tar", rein.root / "oci"
+    (root / "bin").mkdir(parents=True)
+    shutil.copy("/bin/busybox", root / "bin")
+    for name in "sh", "cat":
+        (root / "bin" / name).symlink_to("busybox")
+    subprocess.run(["tar", "-C", root, "-cf", tar, "."], check=True)
+    for step in [
+        f"init --layout {layout}",
+        f"new --image {layout}:v",
+        f"raw add-layer --image {layout}:v {tar}",
+        f"config --image {layout}:v --config.env FROM=image --config.entrypoint /bin/false",
+    ][: 4 * (form == "oci")]:
+        subprocess.run(["umoci", *step.split()], check=True)
+    rein.configure(sandbox={"image": {"folder": str(root), "tar": str(tar), "oci": f"oci:{layout}:v"}[form]})
+    rein("exec", "-s", "s", "--network", "echo ${FROM:-none} > /installed")
+    assert rein("exec", "-s", "s", "cat /installed").stdout == ("image\n" if form == "oci" else "none\n")
+    rein("exec", "-s", "other", "cat /installed", status=1)
+    assert rein.call("write_file", {"path": "a", "content": "x"}, "-s", "s")["ok"]
+    assert "bash" in rein.bash("true", "-s", "s", status=1)["error"] and not (root / "installed").exists()
+
+
+def test_an_interactive_shell(tmp_path):
+    with Terminal(Rein(tmp_path), "exec") as terminal:
+        terminal.send("test -t 0 && echo on a $((6 * 7)) pty\r")
+        terminal.see("on a 42 pty")
+        terminal.send("exit 5\r")
+        assert terminal.status() == 5
