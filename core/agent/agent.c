@@ -1,5 +1,6 @@
 /* Putting a session together: its policy, plugins, sandbox and tools. */
 #include "agent/thread.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "config/trust.h"

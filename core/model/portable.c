@@ -1,11 +1,11 @@
 #include <ctype.h>
 
 #include "base/digest.h"
-#include "base/file.h"
+#include "base/image.h"
 #include "base/text.h"
 #include "model/api.h"
 
-enum { NAME_LIMIT = 64, IMAGE_LIMIT = 4 << 20, GRAMMAR_BOUND_LIMIT = 1000 };
+enum { NAME_LIMIT = 64, GRAMMAR_BOUND_LIMIT = 1000 };
 
 static json_object *message_at(const struct run *run, size_t index)
 {
@@ -46,15 +46,9 @@ json_object *portable_images(const struct run *run, size_t index, bool as_urls)
 {
     json_object *images = json_object_new_array();
     json_each(image, shows_images(run, index) ? json_get(message_at(run, index), "images") : NULL) {
-        const char *file = json_string(image, "file") ?: "/", *mime = json_string(image, "mime") ?: "";
-        scoped(memory) char *path = text_format("%s/%s", run->request->image_folder, file);
-        scoped(buffer) struct buffer bytes = { 0 }, encoded = { 0 };
-        if (strchr(file, '/') || !text_starts(mime, "image/") || file_read(path, IMAGE_LIMIT, &bytes, &(struct error){ 0 }) < 0)
-            continue;
-        if (as_urls)
-            buffer_printf(&encoded, "data:%s;base64,", mime);
-        base64_add(&encoded, bytes.bytes, bytes.length);
-        json_push(images, json_make("mime", mime, as_urls ? "url" : "data", buffer_text(&encoded)));
+        scoped(memory) char *encoded = image_encode(run->request->image_folder, image, as_urls);
+        if (encoded)
+            json_push(images, json_make("mime", json_string(image, "mime"), as_urls ? "url" : "data", encoded));
     }
     return images;
 }

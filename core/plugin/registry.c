@@ -11,6 +11,7 @@ enum { CODE_LIMIT = 256 << 20, EXPLAINED_TAIL = 4096 };
 
 struct loaded {
     struct plugin plugin;
+    unsigned declarable; /* the effects that a tool made at start-up can have */
     struct client client, previewer;
 };
 
@@ -156,6 +157,9 @@ static int load_plugin(struct registry *registry, const struct config *config, j
     if (read_code(plugin, json_string(entry, "load"), err) < 0 ||
         dynamic_effects(plugin, &plugin->effects, err) < 0)
         return -1;
+    loaded->declarable = plugin->effects & (json_flag(entry, "network", false) ? ~0U : ~EFFECT_NETWORK);
+    if (json_flag(plugin->manifest, "spawns", false) && json_flag(plugin->manifest, "dynamic", false))
+        plugin->effects |= EFFECT_EXEC;
     plugin->name = text_copy(json_string(entry, "name") ?: json_string(plugin->manifest, "plugin"));
     /* Grants and policy go by name, so a file must not borrow an entry's. */
     json_each(other, config->plugins)
@@ -221,7 +225,7 @@ static int add_declared(struct registry *registry, struct loaded *loaded,
             continue;
         }
         /* The kernel takes away the rest, but nothing can make a tool less destructive. */
-        json_set(tool, "effects", json_int(tool, "effects", 0) & (loaded->plugin.effects | EFFECT_DESTRUCTIVE));
+        json_set(tool, "effects", json_int(tool, "effects", 0) & (loaded->declarable | EFFECT_DESTRUCTIVE));
         if (add_tool(registry, loaded, tool, true, err) < 0)
             return -1;
     }

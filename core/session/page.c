@@ -1,11 +1,11 @@
 /* A session as one HTML page, with no script and nothing to fetch. */
-#include "base/digest.h"
 #include "base/file.h"
+#include "base/image.h"
 #include "base/text.h"
 #include "session/report.h"
 #include "session/session.h"
 
-enum { IMAGE_LIMIT = 4 << 20, CHART_HEIGHT = 100, FOLDED_LENGTH = 1500 };
+enum { CHART_HEIGHT = 100, FOLDED_LENGTH = 1500 };
 
 static const char opening[] =
     "<!doctype html>\n<html lang=en><meta charset=utf-8>\n"
@@ -78,14 +78,11 @@ static void put_diff(FILE *out, const char *diff)
 
 static void put_image(const struct page *page, json_object *image)
 {
-    const char *file = json_string(image, "file") ?: "/";
-    scoped(memory) char *path = text_format("%s/images/%s", page->folder, file);
-    scoped(buffer) struct buffer bytes = { 0 }, encoded = { 0 };
-    if (strchr(file, '/') || file_read(path, IMAGE_LIMIT, &bytes, &(struct error){ 0 }) < 0)
-        return put(page->out, "<p>The image ", file, " is missing.</p>\n");
-    base64_add(&encoded, bytes.bytes, bytes.length);
-    put(page->out, "<img alt='from a tool' src='data:", json_string(image, "mime") ?: "", ";base64,");
-    fprintf(page->out, "%s'>\n", buffer_text(&encoded));
+    scoped(memory) char *folder = path_absolute(page->folder, "images"), *url = image_encode(folder, image, true);
+    if (url)
+        put(page->out, "<img alt='from a tool' src='", url, "'>\n");
+    else
+        fputs("<p>An image is missing.</p>\n", page->out);
 }
 
 static void put_event(void *context, json_object *event)

@@ -39,10 +39,10 @@ class Island:
 
     def __enter__(self):
         command = "bwrap --unshare-user --uid 0 --unshare-net --unshare-pid --die-with-parent --cap-add ALL"
-        command += " --dev-bind / / --proc /proc --info-fd 1 sh -c"
-        self.holder = subprocess.Popen([*command.split(), "echo ready; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        lines = list(iter(self.holder.stdout.readline, "ready\n"))
-        pid = next(line for line in lines if "child-pid" in line).split(":")[1].strip(" ,\n")
+        command += " --dev-bind / / --proc /proc sh -c"
+        self.holder = subprocess.Popen([*command.split(), "echo ready; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self.holder.stdout.readline() == b"ready\n"
+        pid = Path(f"/proc/{self.holder.pid}/task/{self.holder.pid}/children").read_text().strip()
         self.enter = ["nsenter", "-t", pid, "-U", "-n", "-p", "-m", "--preserve-credentials", "--wd=."]
         self.children = []
         return self

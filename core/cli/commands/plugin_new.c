@@ -11,12 +11,12 @@ enum { NAME_LIMIT = 40, TEMPLATE_LIMIT = 1 << 16 };
 static int write_from_template(const char *name, const char *file, struct error *err)
 {
     scoped(memory) char *part = text_format("share/rein/template/%s", file), *source = place_installed(part);
-    scoped(memory) char *program = place_installed("bin/rein");
+    scoped(memory) char *programs = place_installed("bin"), *prefix = path_parent(programs);
     scoped(memory) char *target = text_is(file, "plugin.c") ? text_format("%s/%s.c", name, name) : text_format("%s/%s", name, file);
     scoped(buffer) struct buffer template = { 0 };
     if (file_read(source, TEMPLATE_LIMIT, &template, err) < 0)
         return -1;
-    scoped(memory) char *named = text_replace(template.bytes, "@NAME@", name), *text = text_replace(named, "@REIN@", program);
+    scoped(memory) char *named = text_replace(template.bytes, "@NAME@", name), *text = text_replace(named, "@PREFIX@", prefix);
     return file_replace(target, text, strlen(text), 0644, err);
 }
 

@@ -185,6 +185,10 @@ rein_format(rein_call *call, int32_t channel, const char *format, ...)
     REIN_NOTE_(dynamic_, "{\"dynamic\":true,\"effects\":\"" effects "\"}");                       \
     REIN_HOOK_(call)
 
+/* For such a plugin that is a bridge to a program: it may still start programs when the config
+ * narrows its effects. They are held to the same narrowed effects. */
+#define REIN_SPAWNS REIN_NOTE_(spawns_, "{\"spawns\":true}")
+
 /* ---- How the macros work ---- */
 
 static inline int rein_failed_(void) { return -1; }

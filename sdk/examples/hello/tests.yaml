@@ -1,0 +1,4 @@
+tests:
+  - tool: greet
+    args: {name: world}
+    expect: {stdout: "Hello, world!\n"}

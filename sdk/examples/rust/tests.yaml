@@ -1,0 +1,2 @@
+tests:
+  - {tool: reverse, args: {text: déjà}, expect: {stdout: àjéd}}
