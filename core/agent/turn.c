@@ -102,7 +102,6 @@ static void set_outcome(json_object *end, const struct error *err)
     json_set(end, "status", err->fault == FAULT_LIMIT ? "limit" : err->fault == FAULT_INTERRUPTED ? "interrupted" : "failed");
     json_set(end, "exit", (int)err->fault);
     json_set(end, "error", err->text);
-    json_object_object_del(end, "answer");
 }
 
 static json_object *end_of(struct thread *thread, const struct turn *turn)
@@ -131,6 +130,8 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
 
     struct error err;
     int status = work(thread, task, &err);
+    if (task->schema) /* prose must not pass for the answer */
+        drop_buffer(&thread->text);
     json_object *end = end_of(thread, &turn);
     if (status < 0) {
         set_outcome(end, &err);

@@ -157,7 +157,7 @@ static int load_plugin(struct registry *registry, const struct config *config, j
     if (read_code(plugin, json_string(entry, "load"), err) < 0 ||
         dynamic_effects(plugin, &plugin->effects, err) < 0)
         return -1;
-    loaded->declarable = plugin->effects & (json_flag(entry, "network", false) ? ~0U : ~EFFECT_NETWORK);
+    loaded->declarable = plugin->effects & (json_flag(entry, "network", false) ? ~0U : ~(unsigned)EFFECT_NETWORK);
     if (json_flag(plugin->manifest, "spawns", false) && json_flag(plugin->manifest, "dynamic", false))
         plugin->effects |= EFFECT_EXEC;
     plugin->name = text_copy(json_string(entry, "name") ?: json_string(plugin->manifest, "plugin"));

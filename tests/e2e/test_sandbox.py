@@ -230,7 +230,7 @@ def test_auto_falls_back_to_landlock_and_says_so_once(rein, model):
     assert ["Landlock" in notice["text"] for notice in of_type(events, "notice")] == [True]
     assert model.requests[1].last.text == "x"
     findings = {finding["subject"]: finding["text"] for finding in json.loads(rein("doctor", "--json").stdout)}
-    assert "landlock" in findings["backend"] and "backed by the kernel" not in findings["path rules"]
+    assert "landlock" in findings["backend"] and "not backed" in findings["path rules"]
 
 
 NO_LANDLOCK = r"""
