@@ -76,3 +76,11 @@ limits:
 
 sandbox:
   backend: auto
+
+serve:
+  max_sessions: 1000
+  body_kb: 4096
+  upload_mb: 100
+  idle_seconds: 900
+  approval_seconds: 300
+  drain_seconds: 25

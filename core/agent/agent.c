@@ -1,5 +1,5 @@
 /* Putting a session together: its policy, plugins, sandbox and tools. */
-#include "agent/thread.h"
+#include "agent/result.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -196,4 +196,11 @@ int agent_add_inputs(struct agent *agent, json_object *sources, struct error *er
     if (!json_count(sources))
         return 0;
     return fetch_inputs(agent->config, sources, folder, &agent->front.listener, agent->cancel, err);
+}
+
+json_object *agent_command(struct agent *agent, const char *command, double seconds)
+{
+    scoped(thread) struct thread thread;
+    thread_start(&thread, agent, NULL);
+    return result_of_command(&thread, command, seconds);
 }

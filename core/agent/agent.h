@@ -80,10 +80,14 @@ int agent_add_inputs(struct agent *agent, json_object *sources, struct error *er
 /* The operator's own command, if the admin allows it. As sandbox_exec. */
 int agent_exec(struct agent *agent, const struct exec_request *request, struct error *err);
 
+/* Likewise as a result object, with its output as `progress` events meanwhile. */
+json_object *agent_command(struct agent *agent, const char *command, double seconds);
+
 /* ---- The conversation ---- */
 
 /* Open the model and the log, resume what the log holds, and emit the `session` event. `model` is
- * NULL unless the user named one just now; a resumed session otherwise keeps its own. */
+ * NULL unless the user named one just now; a resumed session otherwise keeps its own. Once it has
+ * succeeded, it does nothing. */
 int agent_begin(struct agent *agent, const char *model, struct error *err);
 
 struct task {
@@ -101,6 +105,9 @@ json_object *agent_turn(struct agent *agent, const struct task *task);
 
 /* Add a `user`, `assistant` or `tool_result` event that happened elsewhere. Takes it. */
 int agent_import(struct agent *agent, json_object *event, struct error *err);
+
+/* The ids of the calls that wait for a result, in order. */
+json_object *agent_open_calls(const struct agent *agent);
 
 int agent_set_model(struct agent *agent, const char *name, struct error *err);
 const struct model *agent_model(const struct agent *agent);

@@ -205,10 +205,9 @@ json_object *result_of(struct thread *thread, const struct call *call, tool_fn *
 
 json_object *result_of_command(struct thread *thread, const char *command, double seconds)
 {
-    scoped(collector) struct collector collector = collector_for(thread, NULL, false);
+    scoped(collector) struct collector collector = collector_for(thread, NULL, !thread->conversation);
     struct exec_request request = { command, &(struct sink){ collect, &collector }, .seconds = seconds };
     struct error err = { 0 };
-    event_emit(&thread->listener, json_make("type", "progress", "text", command));
     int status = agent_exec(thread->agent, &request, &err);
     if (status >= 0)
         json_set(collector.result, "exitCode", status);

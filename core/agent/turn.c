@@ -34,7 +34,7 @@ static int announce(struct agent *agent, struct error *err)
                                                 model_name(agent->main->model), "time", now.text), err);
 }
 
-int agent_begin(struct agent *agent, const char *model, struct error *err)
+static int begin(struct agent *agent, const char *model, struct error *err)
 {
     struct thread *thread = agent->main = allocate(sizeof *thread);
     thread_start(thread, agent, NULL);
@@ -54,6 +54,16 @@ int agent_begin(struct agent *agent, const char *model, struct error *err)
     thread->system = prompt_make(agent, NULL);
     free(thread_offer(thread, &agent->offered, NULL));
     return 0;
+}
+
+int agent_begin(struct agent *agent, const char *model, struct error *err)
+{
+    if (agent->main || begin(agent, model, err) == 0)
+        return 0;
+    drop_thread(agent->main);
+    free(take(agent->main));
+    drop_fd(&agent->session->log);
+    return -1;
 }
 
 /* They may have run, so they are never run again. */
@@ -157,6 +167,14 @@ int agent_import(struct agent *agent, json_object *given, struct error *err)
         return -1;
     conversation_apply(agent->main->conversation, event);
     return 0;
+}
+
+json_object *agent_open_calls(const struct agent *agent)
+{
+    json_object *ids = json_object_new_array();
+    json_each_member(id, call, agent->main->conversation->open)
+        json_push(ids, id);
+    return ids;
 }
 
 int agent_set_model(struct agent *agent, const char *name, struct error *err)

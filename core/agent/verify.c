@@ -20,6 +20,7 @@ static int run_all(struct thread *thread, const char *setting, char **report, st
     double seconds = json_number(config_get(agent->config, "limits"), "verify_seconds", 0);
     bool is_hook = !text_is(setting, "verify");
     json_each(command, config_get(agent->config, setting)) {
+        event_emit(&thread->listener, json_make("type", "progress", "text", json_text(command)));
         scoped(json) json_object *result = result_of_command(thread, json_text(command), seconds);
         json_object *event = json_make("type", is_hook ? "hook" : "verify", "when", is_hook ? setting : NULL,
                                        "command", json_text(command));

@@ -180,7 +180,7 @@ static int wait_to_retry(struct asking *asking, struct error *err)
         return -1;
     if (seconds > WAIT_LIMIT)
         return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later", err->text, seconds);
-    event_emit(asking->listener, json_make("type", "retry", "text", err->text, "seconds", seconds));
+    event_emit(asking->listener, json_make("type", "retry", "text", err->text, "seconds", seconds, "status", asking->diagnosis.status ? json_of(asking->diagnosis.status) : NULL));
     return cancel_sleep(asking->cancel, seconds, err);
 }
 

@@ -108,7 +108,7 @@ struct diagnosis diagnose(const struct model *model, long status, json_object *b
               (int)utf8_prefix(safe, strnlen(safe, 800)), safe, cure);
 
     struct diagnosis diagnosis = { remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, all),
-                                   wait_asked(model->http, error), .window = 0 };
+                                   wait_asked(model->http, error), .status = status == 200 ? 0 : status };
     if (diagnosis.remedy == REMEDY_COMPACT)
         diagnosis.window = number_after(all, "\"n_ctx\":") ?: number_after(all, "maximum context length is ") ?: number_after(all, " tokens > ");
     diagnosis.blames_cap = mentions(message, "max_tokens", "completion", "output tokens", "in the output");

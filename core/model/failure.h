@@ -13,6 +13,7 @@ enum remedy {
 struct diagnosis {
     enum remedy remedy;
     double wait;     /* what the server asked for, in seconds; else negative */
+    long status;     /* the HTTP status, if that was the error */
     long window;     /* what it said its window is; else 0 */
     bool blames_cap; /* the prompt might fit without the output cap */
 };

@@ -65,6 +65,8 @@ static int run_tool(const struct tool *tool, json_object *arguments, const struc
     struct watch watch = { .sink = sink };
     int status = client_call(&owner->client, request_for(binding, "", arguments),
                              &(struct sink){ watch_output, &watch }, cancel, err);
+    if (status < 0 && !owner->client.running && *err->text)
+        error_prefix(err, "%s: ", tool->name);
     scoped(memory) char *tail = buffer_take(&watch.tail);
     scoped(memory) char *note =
         status < 0 ? sandbox_explain(owner->client.sandbox, owner->plugin.entry, owner->plugin.effects, tail) : NULL;

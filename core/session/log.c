@@ -103,6 +103,7 @@ int session_append(struct session *session, json_object *event, struct error *er
         return -1;
     }
     session->size += (off_t)line.length;
+    session->appended++;
     session->unsynced = true;
     return 0;
 }

@@ -15,16 +15,21 @@
 
 enum { ID_LIMIT = 128, HEAD_LENGTH = 1 << 16, TITLE_LENGTH = 60 };
 
-static char *folder_of(const char *id, struct error *err)
+int session_check_id(const char *id, struct error *err)
 {
     bool is_valid = isalnum((unsigned char)*id) && strlen(id) <= ID_LIMIT;
     for (const char *at = id; *at; at++)
         is_valid &= isalnum((unsigned char)*at) || strchr("._-", *at);
-    if (!is_valid) {
-        error_set(err, FAULT_USAGE, "`%.200s` cannot be a session's id: use up to %d letters, digits "
-                  "and . _ -, starting with a letter or digit", id, ID_LIMIT);
+    if (is_valid)
+        return 0;
+    return fail_usage(err, "`%.200s` cannot be an id: use up to %d letters, digits and . _ -, starting "
+                      "with a letter or digit", id, ID_LIMIT);
+}
+
+static char *folder_of(const char *id, struct error *err)
+{
+    if (session_check_id(id, err) < 0)
         return NULL;
-    }
     scoped(memory) char *name = text_format("sessions/%s", id);
     return place_state(name);
 }

@@ -12,9 +12,12 @@ struct session {
     bool passing; /* nobody named it and it has no log, so its folder goes when it closes */
     int log;      /* -1 until session_resume */
     off_t size;
+    size_t appended; /* records, by this writer */
     bool unsynced;
 };
 
+/* Whether it is fit to name a folder. */
+int session_check_id(const char *id, struct error *err);
 /* Make or find the folder. A NULL id makes a new one. Many processes may hold it at once. */
 struct session *session_open(const char *id, struct error *err);
 void drop_session(struct session **session);

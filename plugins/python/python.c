@@ -49,11 +49,13 @@ REIN_TOOL(execute_code, "exec",
     case CODE_RAISED:
         return -1; /* the traceback tells why */
     case CODE_INTERRUPTED:
-        return rein_fail(call, "the code was interrupted; variables are kept");
+        rein_format(call, REIN_STDERR, "[the code was interrupted; variables are kept]\n");
+        return -1;
     case CODE_STUCK:
         interpreter_stop(python, 0);
-        return rein_fail(call, "the code could not be interrupted, so the interpreter was "
-                               "killed; " STATE_LOST);
+        rein_format(call, REIN_STDERR, "[the code could not be interrupted, so the interpreter was "
+                                       "killed; " STATE_LOST "]\n");
+        return -1;
     default:
         return report_exit(call, interpreter_stop(python, EXIT_PATIENCE_MS));
     }

@@ -43,5 +43,5 @@ def test_a_wrong_signature_is_a_contained_crash(rein):
 )
 def test_a_bad_description_is_placed(rein, description, words):
     function(rein, **description)
-    errors = rein("tools", status=1).stderr
+    errors = rein("tools", status=2).stderr
     assert words in errors and "plugins.c.settings.tools.f" in errors

@@ -44,7 +44,7 @@ def test_the_official_server_over_http(rein, mcp, form):
         eventually(lambda: island.run("curl", "-s", "127.0.0.1:8200").returncode == 0, 60)
         rein.wrapper = island.enter
         use(rein, settings={"url": "http://127.0.0.1:8200/mcp"})
-        assert "network: true" in rein("tools", status=1).stderr
+        assert "network: true" in rein("tools", status=2).stderr
         use(rein, network=True)
         assert rein.call("far_add", {"a": 2, "b": 3})["stdout"] == "5"
         assert rein.call("far_picture")["images"] and not rein.call("far_broken")["ok"]
@@ -74,9 +74,9 @@ def test_paging_cancellation_and_death(rein, model, era):
 
 def test_a_server_that_never_answers_or_is_not_there(rein):
     use(rein, PEERS / "awkward_server.py", "silent", settings={"startup_seconds": 1})
-    assert "did not answer" in rein("tools", status=1).stderr
+    assert "did not answer" in rein("tools", status=2).stderr
     use(rein, settings={"command": ["absent-server"]})
-    assert "absent-server" in rein("tools", status=1).stderr
+    assert "absent-server" in rein("tools", status=2).stderr
 
 
 def test_a_modern_server_over_http_gets_its_headers(rein):

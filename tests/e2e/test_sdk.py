@@ -134,7 +134,7 @@ def test_a_failed_test_shows_both_sides(rein):
 def test_a_crash_has_a_backtrace_and_runs_under_gdb_and_asan(rein):
     plugin = rein.build_plugin("flawed", FLAWED, "-g")
     result = rein.call("divide", {"by": 0}, "-p", plugin)
-    assert "SIGFPE" in result["error"] and "divide" in str(result) and "flawed" in result["stderr"]
+    assert "SIGFPE" in result["error"] and result["error"].startswith("divide") and "in rein_run_divide" in result["stderr"]
     done = rein("call", "--under", "gdb -batch -ex run -ex bt --args", "-p", plugin, "divide", '{"by": 0}', status=1)
     assert "rein_run_divide (call=" in done.stdout + done.stderr
     plugin = rein.build_plugin("flawed", FLAWED, "-g", "-fsanitize=address")
@@ -175,5 +175,5 @@ def test_completion(prefix, shell, line, offered):
     words = line.split()
     script = f"source {prefix}/share/bash-completion/completions/rein; COMP_WORDS=({line}) COMP_CWORD={len(words) - 1}; set +e; _rein rein; echo $COMPREPLY"
     assert shell(script) == offered + "\n"
-    script = f"words=({line}) CURRENT={len(words)} PREFIX={words[-1]}; compadd() {{ print -l ${{(P)2}} }}; f() {{ source {prefix}/share/zsh/vendor-completions/_rein }}; f"
+    script = f"words=({line}) CURRENT={len(words)} PREFIX={words[-1]}; compadd() {{ print -l -- ${{(P)2}} }}; f() {{ source {prefix}/share/zsh/vendor-completions/_rein }}; f"
     assert offered in shell(f"zsh -fc '{script}'").split()

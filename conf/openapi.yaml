@@ -1,0 +1,145 @@
+openapi: 3.1.0
+info:
+  title: rein serve
+  version: "1"
+  description: Request bodies are checked against the schemas in this file. docs/events.md lists the events.
+security: [{token: []}]
+paths:
+  /ping:
+    get:
+      security: []
+      responses:
+        "200": {description: The server is up., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+  /invocations:
+    post:
+      summary: A message, in the form of the AgentCore Runtime contract. A new id makes a new session.
+      parameters: [{name: X-Amzn-Bedrock-AgentCore-Runtime-Session-Id, in: header, required: true, schema: {type: string}}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Invocation"}}}}
+      responses: {"200": {$ref: "#/components/responses/Turn"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/models:
+    get:
+      responses:
+        "200": {description: "The one model, `rein`.", content: {application/json: {schema: {required: [data]}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/chat/completions:
+    post:
+      summary: The agent as an OpenAI model. Tools that the request declares go back to the client.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ChatRequest"}}}}
+      responses:
+        "200": {description: As OpenAI's., content: {application/json: {schema: {required: [choices]}}, text/event-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sessions:
+    post:
+      responses:
+        "201": {description: A new session., content: {application/json: {schema: {required: [id], properties: {id: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sessions/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    delete:
+      responses: {"204": {description: Its workspace and log are removed.}, default: {$ref: "#/components/responses/Error"}}
+  /v1/sessions/{id}/messages:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+      responses: {"200": {$ref: "#/components/responses/Turn"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/sessions/{id}/exec:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Command"}}}}
+      responses:
+        "200":
+          description: "`progress` events and an `end` with the `result`; for `Accept: application/json`, the result alone."
+          content: {text/event-stream: {}, application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sessions/{id}/interrupt:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      responses: {"204": {description: The running job is told to stop.}, default: {$ref: "#/components/responses/Error"}}
+  /v1/sessions/{id}/approvals/{call}:
+    parameters: [{$ref: "#/components/parameters/id"}, {name: call, in: path, required: true, schema: {type: string}}]
+    post:
+      summary: Answer an `approval` event.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
+      responses: {"204": {description: Answered.}, default: {$ref: "#/components/responses/Error"}}
+  /v1/sessions/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - {name: Last-Event-ID, in: header, schema: {type: integer}}
+      - {name: after, in: query, schema: {type: integer}}
+    get:
+      responses:
+        "200": {description: "The events after that id, until an `end` leaves the session idle.", content: {text/event-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sessions/{id}/files/{path}:
+    parameters: [{$ref: "#/components/parameters/id"}, {name: path, in: path, required: true, schema: {type: string}}]
+    put:
+      requestBody: {content: {application/octet-stream: {}}}
+      responses:
+        "201": {description: Stored., content: {application/json: {schema: {required: [path, size]}}}}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      responses:
+        "200": {description: The file., content: {application/octet-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+  responses:
+    Turn:
+      description: "The turn's events; for `Accept: application/json`, its `end` event alone."
+      content:
+        text/event-stream: {}
+        application/json: {schema: {required: [type, status, session, text], properties: {status: {enum: [done, failed, limit, interrupted]}}}}
+    Error:
+      description: >
+        400 a bad request, 401 no token, 403 outside the workspace, 404 not found, 405 another method,
+        409 the session is busy, 413 too large, 429 too many sessions, 502 the model failed, 503 stopping.
+      content: {application/json: {schema: {required: [error], properties: {error: {required: [message]}}}}}
+  schemas:
+    Health:
+      required: [status, time_of_last_update]
+      properties: {status: {enum: [Healthy, HealthyBusy]}, time_of_last_update: {type: integer}}
+    Result:
+      required: [ok]
+      additionalProperties: false
+      properties: {ok: {type: boolean}, stdout: {type: string}, stderr: {type: string}, exitCode: {type: integer}, error: {type: string}}
+    Message:
+      required: [text]
+      additionalProperties: false
+      properties:
+        text: {type: string, minLength: 1}
+        schema: {type: object, description: A JSON Schema that the answer must fit.}
+    Invocation:
+      anyOf: [{required: [prompt]}, {required: [text]}]
+      properties: {prompt: {type: string, minLength: 1}, text: {type: string, minLength: 1}, schema: {type: object}}
+    Command:
+      required: [command]
+      additionalProperties: false
+      properties:
+        command: {type: string, pattern: '^[^\x00]*$'}
+        seconds: {type: number, exclusiveMinimum: 0, description: "Default: limits.tool_seconds."}
+    Answer:
+      required: [answer]
+      additionalProperties: false
+      properties: {answer: {enum: ["y", "n", a, "yes", "no", always]}, reason: {type: string}}
+    ChatRequest:
+      required: [messages]
+      properties:
+        stream: {type: [boolean, "null"]}
+        messages:
+          type: array
+          minItems: 1
+          items: {type: object, required: [role], properties: {role: {enum: [system, developer, user, assistant, tool]}}}
+        tools:
+          type: [array, "null"]
+          maxItems: 128
+          items:
+            type: object
+            required: [function]
+            properties:
+              function:
+                type: object
+                required: [name]
+                properties: {name: {type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}, parameters: {type: object}}

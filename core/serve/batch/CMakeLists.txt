@@ -1,0 +1,1 @@
+rein_program(batch)

@@ -1,0 +1,2 @@
+pkg_check_modules(httpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+rein_program(serve PkgConfig::httpd)
