@@ -4,7 +4,6 @@ import json
 import re
 import socket
 import ssl
-import subprocess
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
@@ -120,17 +119,14 @@ def test_reasoning_without_its_content_is_not_replayed(rein, model):
     assert not re.search(rb"rs_1|fc_1", model.requests[1].raw) and b'"status":"completed"' in model.requests[1].raw
 
 
-def test_tls_needs_a_known_authority(rein):
-    key, certificate = rein.root / "key.pem", rein.root / "certificate.pem"
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", *subject, "-keyout", key, "-out", certificate], check=True)
+def test_tls_needs_a_known_authority(rein, certificate):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context.load_cert_chain(*certificate)
     with ScriptedModel(tls=context) as model:
         model.attach(rein)
         model.always(say("ok"))
         assert "CURL_CA_BUNDLE" in rein("run", "go", status=1).stderr
-        rein("run", "go", env={"CURL_CA_BUNDLE": str(certificate)})
+        rein("run", "go", env={"CURL_CA_BUNDLE": str(certificate[0])})
 
 
 def test_a_proxy_is_used(rein, model):

@@ -1,0 +1,147 @@
+import itertools
+import json
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter
+
+import pytest
+from harness import SOURCE, eventually
+from outside import Island, from_conda
+from scripted import call, held, http_error, say, stall
+
+
+def write_tasks(rein, count):
+    return rein.write("tasks.jsonl", "".join(json.dumps({"id": f"t{n}", "prompt": f"task {n}"}) + "\n" for n in range(count)))
+
+
+def results(rein):
+    return {path.stem: json.loads(path.read_text()) for path in rein.workspace.glob("out/*.json")}
+
+
+def echo(request):
+    return say(request.messages[0].text)
+
+
+def test_bad_lines_and_failures_stop_nothing_and_a_rerun_does_the_rest(rein, model):
+    rein.write("in/doc.txt", "42")
+    rein.write("in/s.json", '{"type": "object", "required": ["n"]}')
+    lines = [
+        '\ufeff{"id": "doc", "prompt": "read", "files": ["doc.txt"], "schema": "s.json"}',
+        "{broken",
+        "",
+        '{"id": "doc", "prompt": "twin"}',
+        '{"id": "../x", "prompt": "escape"}',
+        '{"id": 7, "promt": "typo"}',
+        '{"id": "flaky", "prompt": "flaky"}',
+        '{"prompt": "plain", "schema": null}',
+    ]
+    tasks = rein.write("in/tasks.jsonl", "\r\n".join(lines))
+    flaky = iter([http_error(400), say("now")])
+
+    def answer(request):
+        if "final_answer" not in request.tools:
+            return next(flaky) if request.last.text == "flaky" else echo(request)
+        return call("final_answer", n=request.last.text) if request.last.role == "tool" else call("bash", command="cat $REIN_INPUT/doc.txt")
+
+    model.always(answer)
+    errors = rein("batch", tasks, "--out", "out", "-y", status=1).stderr
+    assert sorted(line.split(":")[1] for line in errors.splitlines()[:-1]) == ["2", "4", "5", "6", "7"]
+    assert {name: result["status"] for name, result in results(rein).items()} == {"doc": "done", "flaky": "failed", "line-8": "done"}
+    assert results(rein)["doc"]["answer"] == {"n": "42"}
+    before = model.count
+    assert "1 done, 2 already done" in rein("batch", tasks, "--out", "out", "-y", status=1).stderr and model.count == before + 1
+
+
+def test_jobs_run_side_by_side(rein, model):
+    release = threading.Event()
+    model.always(lambda request: held(echo(request), release))
+    with rein.start("batch", write_tasks(rein, 20), "--out", "out", "--jobs", "5") as process:
+        model.wait_for(5)
+        assert model.count == 5
+        release.set()
+    assert process.returncode == 0 and {name: result["text"] for name, result in results(rein).items()} == {f"t{n}": f"task {n}" for n in range(20)}
+
+
+def test_one_tasks_rate_limit_holds_back_the_others(rein, model):
+    release = threading.Event()
+    model.script(held(say("ok"), release), http_error(429, headers={"retry-after": "100"}))
+    model.always(say("ok"))
+    with rein.start("batch", write_tasks(rein, 9), "--out", "out", "--jobs", "2") as process:
+        model.wait_for(2)
+        time.sleep(1)
+        release.set()
+        eventually(lambda: results(rein))
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130 and model.count == 2
+
+
+class Cluster:
+    """A real API server and controller manager, with no kubelet."""
+
+    def __init__(self, island, root):
+        self.island, self.programs = island, from_conda("kubernetes", "kubernetes-server", "kubernetes-client")
+        key, tokens, self.config = root / "key.pem", root / "tokens.csv", root / "kubeconfig"
+        subprocess.run(["openssl", "genrsa", "-out", key], check=True)
+        tokens.write_text("dummy,admin,1,system:masters\n")
+        context = {"cluster": "c", "user": "u"}
+        self.config.write_text(json.dumps({
+            "apiVersion": "v1", "kind": "Config", "current-context": "x",
+            "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:6443", "insecure-skip-tls-verify": True}}],
+            "users": [{"name": "u", "user": {"token": "dummy"}}], "contexts": [{"name": "x", "context": context}],
+        }))
+        island.start("etcd", "--data-dir", root / "etcd", "--listen-client-urls=http://127.0.0.1:2379", "--advertise-client-urls=http://127.0.0.1:2379")
+        options = f"""--etcd-servers http://127.0.0.1:2379 --cert-dir {root}/certificates --bind-address 127.0.0.1
+            --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-account-key-file {key}
+            --service-account-signing-key-file {key} --service-account-issuer https://127.0.0.1 --token-auth-file {tokens}
+            --authorization-mode RBAC --service-cluster-ip-range 10.0.0.0/24"""
+        island.start(self.programs / "kube-apiserver", *options.split())
+        eventually(lambda: self.attempt("get", "--raw", "/readyz").returncode == 0, 180)
+        options = f"--kubeconfig {self.config} --leader-elect=false --secure-port 0 --controllers job,statefulset,serviceaccount"
+        island.start(self.programs / "kube-controller-manager", *options.split())
+        self("label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
+
+    def attempt(self, *args, **options):
+        return self.island.run(self.programs / "kubectl", *args, env={"KUBECONFIG": str(self.config), "HOME": str(self.config.parent)}, **options)
+
+    def __call__(self, *args, **options):
+        done = self.attempt(*args, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def pending(self, label):
+        return json.loads(self("get", "pods", "-o", "json", "-l", label, "--field-selector", "status.phase=Pending"))["items"]
+
+
+def environment_of(pod):
+    """What a kubelet would make of the container's `env`, whose values refer to the pod itself."""
+    facts = pod["metadata"]["annotations"] | pod["metadata"]["labels"]
+    return {entry["name"]: facts[entry["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]] for entry in pod["spec"]["containers"][0]["env"]}
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(1200)
+def test_an_indexed_job_covers_every_task_once_though_a_pod_is_killed(rein, model):
+    job = rein("batch", write_tasks(rein, 12), "--out", "out", "--kubernetes", "--shards", "3", "--jobs", "1").stdout
+    numbers, answered = itertools.count(1), Counter()
+    model.always(lambda request: stall() if next(numbers) == 3 else answered.update([request.last.text]) or echo(request))
+    with Island() as island:
+        cluster = Cluster(island, rein.root)
+        cluster("apply", "-f", SOURCE / "conf/deploy/serve.yaml")
+        cluster("apply", "-f", "-", input=job)
+        eventually(lambda: len(cluster.pending("app=rein")) == 2, 120)
+        for attempt in range(4):
+            pod = eventually(lambda: cluster.pending("job-name=rein-batch"), 120)[0]
+            container = pod["spec"]["containers"][0]
+            assert container["command"][0] == "rein"
+            with rein.start(*container["command"][1:], env=environment_of(pod), cwd=container["workingDir"]) as process:
+                if attempt == 0:
+                    model.wait_for(3)
+                    process.kill()
+            phase = json.dumps({"status": {"phase": "Failed" if process.returncode else "Succeeded"}})
+            cluster("patch", "pod", pod["metadata"]["name"], "--subresource=status", "-p", phase)
+        cluster("wait", "--for=condition=complete", "job/rein-batch", "--timeout=120s")
+        assert cluster("get", "job/rein-batch", "-o", "jsonpath={.status.failed}") == "1"
+    assert answered == {f"task {n}": 1 for n in range(12)} and len(results(rein)) == 12
