@@ -13,6 +13,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE REIN_VERSION="${PROJECT_VERSION}")
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-c2x-extensions>)
 add_compile_options(-Werror=implicit-function-declaration -Wall -Wextra -Wshadow -Wformat=2 -fstack-protector-strong
                     -fstack-clash-protection -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack)
@@ -43,4 +44,5 @@ endforeach()
 if(REIN_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
+    add_subdirectory(tests/bench)
 endif()

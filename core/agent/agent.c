@@ -10,8 +10,10 @@ static int check_unique(const struct tools *tools, const struct tool *tool, stru
 {
     const struct tool *other = tools_find(tools, tool->name);
     if (other && other != tool)
-        return fail_usage(err, "the plugins `%s` and `%s` both have a tool `%s`; load one of them, or "
-                          "rename the tool", other->plugin, tool->plugin, tool->name);
+        return fail_usage(err,
+                          "the plugins `%s` and `%s` both have a tool `%s`; load one of them, or "
+                          "rename the tool",
+                          other->plugin, tool->plugin, tool->name);
     return 0;
 }
 
@@ -37,7 +39,8 @@ static struct registry *load_admitted(struct agent *agent, struct error *err)
     scoped(registry) struct registry *registry = registry_load(agent->config, agent->entries, err);
     const struct plugin *plugin;
     for (size_t i = 0; registry && (plugin = registry_plugin(registry, i)); i++)
-        if (policy_admit_plugin(agent->policy, agent->config, plugin->entry, &plugin->code, plugin->effects, err) < 0)
+        if (policy_admit_plugin(agent->policy, agent->config, plugin->entry, &plugin->code,
+                                plugin->effects, err) < 0)
             return NULL;
     return take(registry);
 }
@@ -47,7 +50,8 @@ static void share_workspace_skills(const struct agent *agent, json_object *folde
     const char *workspace = agent->config->workspace;
     enum trust trust = trust_of(workspace, TRUST_SKILLS);
     if (trust == TRUST_MISSING)
-        event_notice(&agent->front.listener, "this workspace's skills are left out until `rein trust`");
+        event_notice(&agent->front.listener,
+                     "this workspace's skills are left out until `rein trust`");
     for (size_t i = 0; trust == TRUST_HOLDS && i < countof(workspace_skill_folders); i++) {
         scoped(memory) char *path = path_absolute(workspace, workspace_skill_folders[i]);
         scoped(memory) char *folder = realpath(path, NULL);
@@ -67,7 +71,8 @@ static int prepare_entry(struct agent *agent, json_object *entry, struct error *
     }
     if (!json_has(entry, "share"))
         return 0;
-    json_object *folders = fetch_shared(agent->config, json_get(entry, "share"), &agent->front.listener, agent->cancel, err);
+    json_object *folders = fetch_shared(agent->config, json_get(entry, "share"),
+                                        &agent->front.listener, agent->cancel, err);
     json_set(entry, "shared", folders);
     if (folders && json_flag(entry, "workspace_skills", false))
         share_workspace_skills(agent, folders);
@@ -85,34 +90,46 @@ static int open_sandbox(struct agent *agent, const char *const *debugger, struct
         scoped(memory) char *path = realpath(agent->config->layers[i].path, NULL);
         json_push_texts(agent->protected, path);
     }
-    struct sandbox_plan plan = { .config = agent->config, .folder = agent->session->folder,
-                                 .shared = agent->shared, .protected = agent->protected,
+    struct sandbox_plan plan = { .config = agent->config,
+                                 .folder = agent->session->folder,
+                                 .shared = agent->shared,
+                                 .protected = agent->protected,
                                  .passing = agent->session->passing && !agent->converses,
-                                 .debugger = debugger, .listener = &agent->front.listener };
+                                 .debugger = debugger,
+                                 .listener = &agent->front.listener };
     policy_shape_sandbox(agent->policy, &plan);
     return (agent->sandbox = sandbox_open(&plan, err)) ? 0 : -1;
 }
 
-struct agent *agent_open(const struct config *config, const struct agent_options *options, struct error *err)
+struct agent *agent_open(const struct config *config, const struct agent_options *options,
+                         struct error *err)
 {
     scoped(agent) struct agent *agent = allocate(sizeof *agent);
-    *agent = (struct agent){ .config = config, .front = options->front, .cancel = options->cancel,
-                             .yes = options->yes, .converses = options->converses,
+    *agent = (struct agent){ .config = config,
+                             .front = options->front,
+                             .cancel = options->cancel,
+                             .yes = options->yes,
+                             .converses = options->converses,
                              .entries = json_copy(config->plugins),
-                             .shared = json_object_new_array(), .protected = json_object_new_array() };
-    if (!(agent->policy = policy_load(config, err)) || !(agent->session = session_open(options->session, err)))
+                             .shared = json_object_new_array(),
+                             .protected = json_object_new_array() };
+    if (!(agent->policy = policy_load(config, err)) ||
+        !(agent->session = session_open(options->session, err)))
         return NULL;
     json_each(entry, agent->entries)
         if (prepare_entry(agent, entry, err) < 0)
             return NULL;
-    if (!(agent->registry = load_admitted(agent, err)) || open_sandbox(agent, options->debugger, err) < 0)
+    if (!(agent->registry = load_admitted(agent, err)) ||
+        open_sandbox(agent, options->debugger, err) < 0)
         return NULL;
     if (options->without_tools)
         return take(agent);
-    if (registry_attach(agent->registry, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0 ||
+    if (registry_attach(agent->registry, agent->sandbox, &agent->front.listener, agent->cancel,
+                        err) < 0 ||
         list_tools(agent, err) < 0)
         return NULL;
-    if (!options->unverified && policy_verify(agent->policy, sandbox_view(agent->sandbox), &agent->tools, err) < 0)
+    if (!options->unverified &&
+        policy_verify(agent->policy, sandbox_view(agent->sandbox), &agent->tools, err) < 0)
         return NULL;
     return take(agent);
 }
@@ -150,7 +167,8 @@ int agent_add_tool(struct agent *agent, const struct tool *tool, struct error *e
 int agent_reload(struct agent *agent, struct error *err)
 {
     scoped(registry) struct registry *fresh = load_admitted(agent, err);
-    if (!fresh || registry_attach(fresh, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0)
+    if (!fresh ||
+        registry_attach(fresh, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0)
         return -1;
     struct registry *old = agent->registry;
     agent->registry = take(fresh);
@@ -167,7 +185,8 @@ int agent_reload(struct agent *agent, struct error *err)
     return status;
 }
 
-json_object *agent_call(struct agent *agent, const char *tool, const char *arguments, enum fault *fault)
+json_object *agent_call(struct agent *agent, const char *tool, const char *arguments,
+                        enum fault *fault)
 {
     scoped(thread) struct thread thread;
     thread_start(&thread, agent, NULL);

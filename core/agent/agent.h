@@ -72,8 +72,8 @@ json_object *agent_call(struct agent *agent, const char *tool, const char *argum
                         enum fault *fault);
 
 /* What the policy would say of a call, after the same checks. Nothing is asked, run or audited. */
-int agent_judge(struct agent *agent, const char *tool, const char *arguments, struct verdict *verdict,
-                struct error *err);
+int agent_judge(struct agent *agent, const char *tool, const char *arguments,
+                struct verdict *verdict, struct error *err);
 /* Copy files, folders and s3:// objects to $REIN_INPUT. */
 int agent_add_inputs(struct agent *agent, json_object *sources, struct error *err);
 

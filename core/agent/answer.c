@@ -36,7 +36,8 @@ static int take_answer(const struct tool *tool, json_object *arguments, const st
 static void move_references(json_object *schema)
 {
     const char *target = json_string(schema, "$ref") ?: "";
-    if (*target == '#' && !text_starts(target, "#/$defs/") && !text_starts(target, "#/definitions/")) {
+    if (*target == '#' && !text_starts(target, "#/$defs/") &&
+        !text_starts(target, "#/definitions/")) {
         scoped(memory) char *moved = text_format("#/properties/answer%s", target + 1);
         json_set(schema, "$ref", moved);
     }
@@ -63,11 +64,13 @@ static json_object *wrap(json_object *schema)
 void final_answer_start(struct final_answer *answer, json_object *schema)
 {
     /* Providers refuse alternatives at the root of a tool's schema. */
-    bool is_wrapped = !text_is(json_string(schema, "type"), "object") || json_has(schema, "anyOf") ||
-                      json_has(schema, "oneOf") || json_has(schema, "allOf");
+    bool is_wrapped = !text_is(json_string(schema, "type"), "object") ||
+                      json_has(schema, "anyOf") || json_has(schema, "oneOf") ||
+                      json_has(schema, "allOf");
     *answer = (struct final_answer){
         .tool = { .name = TOOL_NAME,
-                  .description = "Give your final answer. You must call this once, last, to finish the task.",
+                  .description =
+                      "Give your final answer. You must call this once, last, to finish the task.",
                   .plugin = BUILT_IN_PLUGIN,
                   .schema = is_wrapped ? wrap(schema) : json_object_get(schema),
                   .run = take_answer,
@@ -98,9 +101,12 @@ int answer_settle(struct thread *thread, json_object *calls, struct error *err)
     json_each(call, calls)
         has_missed |= text_is(json_string(call, "name"), TOOL_NAME);
     if (has_missed && ++answer->misses > agent_limit(thread->agent, "answer_retries"))
-        return fail(err, "the model gave no answer that fits the schema in %jd tries; simplify the "
-                    "schema, or raise limits.answer_retries", (intmax_t)answer->misses);
+        return fail(err,
+                    "the model gave no answer that fits the schema in %jd tries; simplify the "
+                    "schema, or raise limits.answer_retries",
+                    (intmax_t)answer->misses);
     if (json_count(calls))
         return 0;
-    return thread_tell(thread, "schema", err, "Give your answer by calling the tool " TOOL_NAME ".");
+    return thread_tell(thread, "schema", err,
+                       "Give your answer by calling the tool " TOOL_NAME ".");
 }

@@ -13,13 +13,14 @@ static char *show_rules(json_object *rules)
     return text.bytes;
 }
 
-static json_object *question_of(struct thread *thread, const struct call *call, const struct verdict *verdict)
+static json_object *question_of(struct thread *thread, const struct call *call,
+                                const struct verdict *verdict)
 {
     scoped(memory) char *remember = show_rules(verdict->proposal);
-    json_object *question =
-        json_make("id", call->id, "tool", call->tool->name, "arguments", json_object_get(call->arguments),
-                  "rule", verdict->rule, "why", verdict->why, "remember", remember, "parts",
-                  json_object_get(verdict->parts), "parent", thread->parent);
+    json_object *question = json_make("id", call->id, "tool", call->tool->name, "arguments",
+                                      json_object_get(call->arguments), "rule", verdict->rule,
+                                      "why", verdict->why, "remember", remember, "parts",
+                                      json_object_get(verdict->parts), "parent", thread->parent);
     json_set(question, "session", thread->agent->session->id);
     json_set(question, "workspace", thread->agent->config->workspace);
     json_set(question, "effects", effects_to_json(call->tool->effects));
@@ -28,8 +29,8 @@ static json_object *question_of(struct thread *thread, const struct call *call, 
     return question;
 }
 
-static struct answer ask(struct thread *thread, const struct call *call, const struct verdict *verdict,
-                         const char **by)
+static struct answer ask(struct thread *thread, const struct call *call,
+                         const struct verdict *verdict, const char **by)
 {
     struct agent *agent = thread->agent;
     json_object *approver = policy_approver(agent->policy);
@@ -40,21 +41,26 @@ static struct answer ask(struct thread *thread, const struct call *call, const s
     if (!approver && !agent->front.ask)
         return (struct answer){ .kind = ANSWER_NOBODY };
     scoped(json) json_object *question = question_of(thread, call, verdict);
-    struct answer answer = approver ? approver_ask(approver, question, agent->cancel)
-                                    : agent->front.ask(agent->front.listener.context, question, agent->cancel);
+    struct answer answer =
+        approver ? approver_ask(approver, question, agent->cancel)
+                 : agent->front.ask(agent->front.listener.context, question, agent->cancel);
     *by = answer.kind == ANSWER_NOBODY ? NULL : approver ? "approver" : agent->front.name;
     return answer;
 }
 
 static char *refusal_of(const struct verdict *verdict, const struct answer *answer)
 {
-    scoped(memory) char *reason = verdict->rule ? text_format("%s (%s)", verdict->why, verdict->rule) : text_copy(verdict->why);
+    scoped(memory) char *reason = verdict->rule
+                                      ? text_format("%s (%s)", verdict->why, verdict->rule)
+                                      : text_copy(verdict->why);
     if (verdict->ruling == RULING_DENY)
         return text_format("denied by the policy: %s", reason);
     if (answer->kind == ANSWER_NO)
         return text_format("not approved: %s", answer->reason ?: "the user said no");
-    return text_format("this call needs approval and there is nobody to ask: %s. The user can run rein in a "
-                       "terminal, %sor change the policy.", reason, verdict->needs_person ? "" : "pass --yes, ");
+    return text_format(
+        "this call needs approval and there is nobody to ask: %s. The user can run rein in a "
+        "terminal, %sor change the policy.",
+        reason, verdict->needs_person ? "" : "pass --yes, ");
 }
 
 json_object *approve(struct thread *thread, const struct call *call)
@@ -72,9 +78,9 @@ json_object *approve(struct thread *thread, const struct call *call)
     bool allowed = answer.kind >= ANSWER_YES;
     scoped(memory) char *refusal = allowed ? NULL : refusal_of(&verdict, &answer);
     free(answer.reason);
-    json_object *decision = json_make("type", "decision", "id", call->id, "tool", call->tool->name, "verdict",
-                                      ruling_name(verdict.ruling), "why", verdict.why, "allowed", allowed,
-                                      "by", by, "error", refusal);
+    json_object *decision = json_make("type", "decision", "id", call->id, "tool", call->tool->name,
+                                      "verdict", ruling_name(verdict.ruling), "why", verdict.why,
+                                      "allowed", allowed, "by", by, "error", refusal);
     json_object_object_add(decision, "rule", json_new_text(verdict.rule));
 
     struct error err;

@@ -18,4 +18,5 @@ json_object *approve(struct thread *thread, const struct call *call);
 /* approver.c: put the question to the policy's program. Anything but a clear yes is a no. */
 struct answer approver_ask(json_object *approver, json_object *question, struct cancel *cancel);
 /* audit.c: record a decision wherever the policy says. */
-int audit_write(const struct agent *agent, const struct call *call, json_object *decision, struct error *err);
+int audit_write(const struct agent *agent, const struct call *call, json_object *decision,
+                struct error *err);

@@ -16,20 +16,23 @@ struct answer approver_ask(json_object *approver, json_object *question, struct 
     scoped(memory) const char **argv = json_to_list(json_get(approver, "command"));
     scoped(memory) char *input = text_format("%s\n", json_dump(question));
     /* Not in the workspace, where a tool could have left code for it to pick up. */
-    struct process process = { .argv = argv, .folder = "/", .input = input,
-                               .seconds = json_number(approver, "seconds", 0) };
+    struct process process = {
+        .argv = argv, .folder = "/", .input = input, .seconds = json_number(approver, "seconds", 0)
+    };
     scoped(process_result) struct process_result result = { 0 };
     struct error err;
     if (process_run(&process, &result, cancel, &err) < 0)
         return (struct answer){ ANSWER_NO, text_format("the approver failed: %s", err.text) };
 
     const char *line = buffer_text(&result.out);
-    if (result.status == 0 && (text_is_blank(line) || says(line, "y") || says(line, "yes") || says(line, "allow")))
+    if (result.status == 0 &&
+        (text_is_blank(line) || says(line, "y") || says(line, "yes") || says(line, "allow")))
         return (struct answer){ .kind = ANSWER_YES };
     if (result.status == 0 && says(line, "a"))
         return (struct answer){ .kind = ANSWER_ALWAYS };
     if (text_is_blank(line))
         line = buffer_text(&result.errors);
-    return (struct answer){ ANSWER_NO, text_format("the approver said no (exit status %d)%s%.*s", result.status,
-                                                   *line ? ": " : "", (int)strnlen(line, 1000), line) };
+    return (struct answer){ ANSWER_NO, text_format("the approver said no (exit status %d)%s%.*s",
+                                                   result.status, *line ? ": " : "",
+                                                   (int)strnlen(line, 1000), line) };
 }

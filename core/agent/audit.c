@@ -37,11 +37,13 @@ static int append_line(const char *path, const struct buffer *line, struct error
     off_t size = fd < 0 || flock(fd, LOCK_EX) < 0 ? -1 : lseek(fd, 0, SEEK_END);
     if (fd >= 0 && fd_write_all(fd, line->bytes, line->length) == 0)
         return 0;
-    error_set(err, FAULT_FAILED, "cannot write %s: %m; mend that, or name another `audit` file", path);
+    error_set(err, FAULT_FAILED, "cannot write %s: %m; mend that, or name another `audit` file",
+              path);
     return size >= 0 && ftruncate(fd, size) < 0 ? fail_within(err, "a record may be torn: ") : -1;
 }
 
-int audit_write(const struct agent *agent, const struct call *call, json_object *decision, struct error *err)
+int audit_write(const struct agent *agent, const struct call *call, json_object *decision,
+                struct error *err)
 {
     struct timestamp now = clock_timestamp();
     scoped(json) json_object *record =

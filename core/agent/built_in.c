@@ -15,17 +15,20 @@ static void say(const struct sink *sink, const char *text)
 static bool is_chosen(const struct agent *agent, const struct tool *tool, json_object *entries)
 {
     const struct plugin *plugin;
-    for (size_t i = 0; (plugin = registry_plugin(agent->registry, i)) && !text_is(plugin->name, tool->plugin);)
+    for (size_t i = 0;
+         (plugin = registry_plugin(agent->registry, i)) && !text_is(plugin->name, tool->plugin);)
         i++;
     json_each(entry, entries)
         if (text_is(json_string(entry, "name"), tool->plugin) ||
-            (plugin && !json_has(entry, "name") && text_is(json_string(entry, "load"), json_string(plugin->entry, "load"))))
+            (plugin && !json_has(entry, "name") &&
+             text_is(json_string(entry, "load"), json_string(plugin->entry, "load"))))
             return true;
     return false;
 }
 
 /* At most the parent's tools, and no subagents of its own. */
-static int choose_tools(const struct built_in *built_in, json_object *profile, struct tools *tools, struct error *err)
+static int choose_tools(const struct built_in *built_in, json_object *profile, struct tools *tools,
+                        struct error *err)
 {
     const struct agent *agent = built_in->agent;
     json_object *names = json_get(profile, "plugins");
@@ -64,7 +67,8 @@ static int run_task(const struct tool *tool, json_object *arguments, const struc
     thread.callable = &thread.offered;
     free(thread_offer(&thread, &tools, NULL));
     free(tools.items);
-    if (thread_record(&thread, json_make("type", "user", "text", json_string(arguments, "prompt")), err) < 0 ||
+    if (thread_record(&thread, json_make("type", "user", "text", json_string(arguments, "prompt")),
+                      err) < 0 ||
         loop_run(&thread, err) < 0)
         return fail_within(err, "the subagent stopped: ");
     say(sink, buffer_text(&thread.text));
@@ -85,16 +89,18 @@ static int inspect_image(const struct tool *tool, json_object *arguments, const 
     conversation_start(thread.conversation = allocate(sizeof *thread.conversation));
     scoped(json) json_object *path = json_make("path", json_string(arguments, "path"));
     scoped(memory) char *id = text_format("%s-view", agent->call_id);
-    scoped(json) json_object *call = json_make("id", id, "name", "view_image", "arguments", json_dump(path));
+    scoped(json) json_object *call =
+        json_make("id", id, "name", "view_image", "arguments", json_dump(path));
     scoped(json) json_object *seen = dispatch(&thread, call, &(enum fault){ 0 }, err);
     if (seen && !json_has(seen, "images"))
         return fail(err, "%s", json_string(seen, "error") ?: "view_image gave no image");
     if (!seen || !(thread.model = model_open(agent->config, name, err)))
         return -1;
-    json_object *question = json_make("type", "user", "text", json_string(arguments, "question"), "images",
-                                      json_object_get(json_get(seen, "images")));
-    json_object *reply = thread_ask_aside(&thread, thread.model, "Answer from the image alone, with exact values.",
-                                          question, &(bool){ false }, err);
+    json_object *question = json_make("type", "user", "text", json_string(arguments, "question"),
+                                      "images", json_object_get(json_get(seen, "images")));
+    json_object *reply =
+        thread_ask_aside(&thread, thread.model, "Answer from the image alone, with exact values.",
+                         question, &(bool){ false }, err);
     if (!reply)
         return -1;
     say(sink, json_string(reply, "text") ?: "");
@@ -126,12 +132,16 @@ struct built_in *built_in_open(struct agent *agent)
     *built_in = (struct built_in){
         .agent = agent,
         .task = { "task", "Give a task to a subagent with a fresh context, and get its answer.",
-                  BUILT_IN_PLUGIN, task_schema(agent->config), .run = run_task, .context = built_in },
-        .inspect_image = { "inspect_image", "Ask a vision model a question about an image file.", BUILT_IN_PLUGIN,
-                           json_literal("{\"type\":\"object\",\"additionalProperties\":false,"
-                                        "\"required\":[\"path\",\"question\"],\"properties\":{"
-                                        "\"path\":{\"type\":\"string\"},\"question\":{\"type\":\"string\"}}}"),
-                           json_make("path", "read"), EFFECT_READ, inspect_image, .context = built_in },
+                  BUILT_IN_PLUGIN, task_schema(agent->config), .run = run_task,
+                  .context = built_in },
+        .inspect_image = { "inspect_image", "Ask a vision model a question about an image file.",
+                           BUILT_IN_PLUGIN,
+                           json_literal(
+                               "{\"type\":\"object\",\"additionalProperties\":false,"
+                               "\"required\":[\"path\",\"question\"],\"properties\":{"
+                               "\"path\":{\"type\":\"string\"},\"question\":{\"type\":\"string\"}}}"),
+                           json_make("path", "read"), EFFECT_READ, inspect_image,
+                           .context = built_in },
     };
     return built_in;
 }

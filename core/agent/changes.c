@@ -24,7 +24,8 @@ static void note(struct survey *survey, const char *path, const struct stat *sta
     const struct timespec *at = &status->st_ctim, *since = &survey->since;
     uint64_t hash = mix(0xcbf29ce484222325, path, strlen(path));
     survey->fingerprint += mix(mix(hash, at, sizeof *at), &status->st_size, sizeof status->st_size);
-    bool is_newer = at->tv_sec > since->tv_sec || (at->tv_sec == since->tv_sec && at->tv_nsec > since->tv_nsec);
+    bool is_newer =
+        at->tv_sec > since->tv_sec || (at->tv_sec == since->tv_sec && at->tv_nsec > since->tv_nsec);
     if (is_newer && json_count(survey->written) < survey->limit)
         json_push(survey->written, path);
 }
@@ -38,7 +39,8 @@ static void walk(struct survey *survey, const char *workspace)
         if (entry->fts_info == FTS_D && text_is(entry->fts_name, ".git"))
             fts_set(tree, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-            note(survey, entry->fts_path + strlen(workspace) + (workspace[1] != 0), entry->fts_statp);
+            note(survey, entry->fts_path + strlen(workspace) + (workspace[1] != 0),
+                 entry->fts_statp);
     }
     fts_close(tree);
 }

@@ -82,15 +82,17 @@ static json_object *summarize(struct thread *thread, size_t count, size_t room, 
     bool overflow = true;
     json_object *reply = NULL;
     for (int tries = 0; !reply && overflow && tries < SUMMARY_TRIES; tries++)
-        reply = thread_ask_aside(thread, thread->model, summary_prompt,
-                                 transcript_of(thread->conversation->messages, count, room >> tries), &overflow, err);
+        reply = thread_ask_aside(
+            thread, thread->model, summary_prompt,
+            transcript_of(thread->conversation->messages, count, room >> tries), &overflow, err);
     if (!reply && overflow)
         error_set(err, FAULT_LIMIT, "compaction makes no progress: %s", err->text);
     return reply;
 }
 
 /* The latest task always; the first and then the newest as far as there is room. */
-static void add_tasks(struct buffer *out, const struct conversation *conversation, size_t first, size_t room)
+static void add_tasks(struct buffer *out, const struct conversation *conversation, size_t first,
+                      size_t room)
 {
     json_object *tasks = conversation->tasks;
     size_t count = json_count(tasks), from = count;
@@ -101,7 +103,8 @@ static void add_tasks(struct buffer *out, const struct conversation *conversatio
     size_t size = json_text_length(json_at(tasks, 0));
     bool has_first = size <= room;
     size *= has_first;
-    while (from && ((size += json_text_length(json_at(tasks, from - 1))) <= room || from == json_count(tasks)))
+    while (from && ((size += json_text_length(json_at(tasks, from - 1))) <= room ||
+                    from == json_count(tasks)))
         from--;
     for (size_t i = 0; i < count; i++)
         if (i >= from || (i == 0 && has_first))
@@ -111,9 +114,10 @@ static void add_tasks(struct buffer *out, const struct conversation *conversatio
 static json_object *changed_files(const struct thread *thread)
 {
     const struct agent *agent = thread->agent;
-    json_object *paths = agent->turn && agent->turn->may_have_changed
-                             ? workspace_written_since(agent->config->workspace, agent->turn->started, CHANGED_LIMIT)
-                             : json_object_new_array();
+    json_object *paths =
+        agent->turn && agent->turn->may_have_changed
+            ? workspace_written_since(agent->config->workspace, agent->turn->started, CHANGED_LIMIT)
+            : json_object_new_array();
     json_each_member(path, value, thread->conversation->changed)
         if (!json_contains(paths, path))
             json_push(paths, path);
@@ -124,7 +128,8 @@ static char *opening_of(const struct thread *thread, size_t first, const char *s
                         json_object *changed, size_t room)
 {
     struct buffer text = { 0 };
-    buffer_add_text(&text, "The conversation so far was shortened. What the user asked, word for word:\n");
+    buffer_add_text(&text,
+                    "The conversation so far was shortened. What the user asked, word for word:\n");
     add_tasks(&text, thread->conversation, first, room);
     buffer_add_text(&text, json_count(changed) ? "\nFiles changed so far:\n" : "");
     json_each(path, changed)
@@ -142,33 +147,40 @@ int compact(struct thread *thread, int pressure, struct error *err)
     /* After an overflow, the window is at most what was sent. */
     int64_t usable = window && (window < before || !pressure) ? window : before;
     size_t room = (size_t)usable * BYTES_PER_TOKEN, count = json_count(messages);
-    size_t first = first_kept(messages, (size_t)(usable < before ? usable : before) * BYTES_PER_TOKEN / 5 >> pressure);
+    size_t first = first_kept(
+        messages, (size_t)(usable < before ? usable : before) * BYTES_PER_TOKEN / 5 >> pressure);
     if (count < 2 && !pressure)
         return fail(err, "there is nothing to compact yet");
     if (count < 2)
-        return fail_as(err, FAULT_LIMIT, "compaction can make no progress: the task and the tools alone are too "
-                       "large for the model; shorten the prompt or give it with --file (%s)", err->text);
+        return fail_as(err, FAULT_LIMIT,
+                       "compaction can make no progress: the task and the tools alone are too "
+                       "large for the model; shorten the prompt or give it with --file (%s)",
+                       err->text);
 
-    event_emit(&thread->listener, json_make("type", "progress", "text", "compacting the conversation"));
+    event_emit(&thread->listener,
+               json_make("type", "progress", "text", "compacting the conversation"));
     scoped(json) json_object *reply = summarize(thread, first, room / 2, err);
     if (!reply)
         return -1;
     const char *summary = json_string(reply, "text") ?: "";
     json_object *changed = changed_files(thread);
-    scoped(memory) char *text = opening_of(thread, first, summary, changed, room / 6 > 4000 ? room / 6 : 4000);
+    scoped(memory) char *text =
+        opening_of(thread, first, summary, changed, room / 6 > 4000 ? room / 6 : 4000);
     size_t size = thread->prefix_size + strlen(text);
     for (size_t i = first; i < count; i++)
         size += message_size(json_at(messages, i));
     int64_t after = (int64_t)size / BYTES_PER_TOKEN;
 
-    json_object *event = json_make("type", "compaction", "summary", summary, "text", text, "kept", count - first,
-                                   "before", before, "after", after, "changed", changed, "usage",
-                                   json_object_get(json_get(reply, "usage")));
+    json_object *event = json_make("type", "compaction", "summary", summary, "text", text, "kept",
+                                   count - first, "before", before, "after", after, "changed",
+                                   changed, "usage", json_object_get(json_get(reply, "usage")));
     json_set(event, "cost", json_object_get(json_get(reply, "cost")));
     if (thread_record(thread, event, err) < 0)
         return -1;
     if (window && after > threshold_of(window))
-        return fail_as(err, FAULT_LIMIT, "compaction makes no progress: about %jd tokens remain, in a window of "
-                       "%jd; shorten the task, load fewer tools or use a larger model", (intmax_t)after, (intmax_t)window);
+        return fail_as(err, FAULT_LIMIT,
+                       "compaction makes no progress: about %jd tokens remain, in a window of "
+                       "%jd; shorten the task, load fewer tools or use a larger model",
+                       (intmax_t)after, (intmax_t)window);
     return 0;
 }

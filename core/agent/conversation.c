@@ -3,7 +3,10 @@
 #include "agent/result.h"
 #include "base/text.h"
 
-enum { MESSAGE_FRAME = 32, IMAGE_WEIGHT = 5000 /* an image costs about as much as this much text */ };
+enum {
+    MESSAGE_FRAME = 32,
+    IMAGE_WEIGHT = 5000 /* an image costs about as much as this much text */
+};
 
 void spending_add(struct spending *spending, json_object *event)
 {
@@ -126,7 +129,8 @@ static void add_user(struct conversation *conversation, json_object *event)
 static bool has_sound_calls(json_object *event)
 {
     json_each(call, json_get(event, "calls"))
-        if (!json_string(call, "id") || !json_string(call, "name") || !json_string(call, "arguments"))
+        if (!json_string(call, "id") || !json_string(call, "name") ||
+            !json_string(call, "arguments"))
             return false;
     return true;
 }
@@ -137,7 +141,8 @@ static void add_assistant(struct conversation *conversation, json_object *event)
     if (!has_sound_calls(event))
         return break_signatures(conversation);
     if (!json_count(conversation->messages))
-        push(conversation, json_make("type", "user", "text", "[The start of this conversation is lost.]"));
+        push(conversation,
+             json_make("type", "user", "text", "[The start of this conversation is lost.]"));
     push(conversation, json_object_get(event));
     json_each(call, json_get(event, "calls"))
         json_set(conversation->open, json_string(call, "id"),

@@ -23,8 +23,8 @@ struct conversation {
     json_object *tasks;     /* what the user asked, word for word */
     json_object *changed;   /* the files that were changed, as keys */
     char *model, *prefix;
-    int64_t counted;        /* tokens at the last reply, by the server's count; 0 if unknown */
-    size_t uncounted;       /* bytes that the count leaves out */
+    int64_t counted;  /* tokens at the last reply, by the server's count; 0 if unknown */
+    size_t uncounted; /* bytes that the count leaves out */
     struct spending spending;
 };
 

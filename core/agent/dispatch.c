@@ -7,16 +7,19 @@
 
 enum { ARGUMENTS_LIMIT = 16 << 20, REPEAT_WARNING = 3 };
 
-static const struct tool *find_tool(const struct thread *thread, const char *name, struct error *err)
+static const struct tool *find_tool(const struct thread *thread, const char *name,
+                                    struct error *err)
 {
-    const struct tool *tool = tools_find(&thread->offered, name) ?: tools_find(thread->callable, name);
+    const struct tool *tool =
+        tools_find(&thread->offered, name) ?: tools_find(thread->callable, name);
     if (tool && tool->run)
         return tool;
     const struct tools *known = thread->conversation ? &thread->offered : thread->callable;
     scoped(buffer) struct buffer names = { 0 };
     for (size_t i = 0; i < known->count; i++)
         buffer_printf(&names, "%s%s", i ? ", " : "", known->items[i]->name);
-    error_set(err, FAULT_USAGE, "unknown tool `%.100s`; the tools are: %s", name, names.bytes ?: "none");
+    error_set(err, FAULT_USAGE, "unknown tool `%.100s`; the tools are: %s", name,
+              names.bytes ?: "none");
     return NULL;
 }
 
@@ -43,10 +46,12 @@ static int parse_arguments(json_object *request, json_object **arguments, struct
     const char *text = json_string(request, "arguments");
     if (json_has(request, "cut"))
         return fail_usage(err, "not run: the call was cut off at the output limit; send it again, "
-                          "in smaller pieces");
+                               "in smaller pieces");
     if (strlen(text) > ARGUMENTS_LIMIT)
-        return fail_usage(err, "the arguments are over %d MiB; send less at once", ARGUMENTS_LIMIT >> 20);
-    *arguments = text_is_blank(text) ? json_object_new_object() : json_parse_object(text, strlen(text), err);
+        return fail_usage(err, "the arguments are over %d MiB; send less at once",
+                          ARGUMENTS_LIMIT >> 20);
+    *arguments =
+        text_is_blank(text) ? json_object_new_object() : json_parse_object(text, strlen(text), err);
     return *arguments ? 0 : fail_usage(err, "the arguments must be one JSON object: %s", err->text);
 }
 
@@ -58,9 +63,12 @@ static int validate(const struct call *call, struct error *err)
         return fail_usage(err, "bad arguments for %s: %s", call->tool->name, mismatch.text);
     json_each_member(name, value, call->arguments) {
         const char *expected = holds_nul(value) ? "text with no NUL character"
-                               : overflows(json_dig(call->tool->schema, "properties", name), value) ? "an integer of at most 64 bits" : NULL;
+                               : overflows(json_dig(call->tool->schema, "properties", name), value)
+                                   ? "an integer of at most 64 bits"
+                                   : NULL;
         if (expected)
-            return fail_usage(err, "bad arguments for %s: %s: expected %s", call->tool->name, name, expected);
+            return fail_usage(err, "bad arguments for %s: %s: expected %s", call->tool->name, name,
+                              expected);
     }
     return 0;
 }
@@ -107,14 +115,16 @@ static void watch_repeats(struct thread *thread, json_object *request, json_obje
         thread->failures = 0;
         return;
     }
-    thread->failing = text_format("%s %s", json_string(request, "name"), json_string(request, "arguments"));
+    thread->failing =
+        text_format("%s %s", json_string(request, "name"), json_string(request, "arguments"));
     thread->failures = text_is(last, thread->failing) ? thread->failures + 1 : 1;
     if (thread->failures < REPEAT_WARNING)
         return;
     const char *error = json_string(result, "error");
-    scoped(memory) char *told = text_format("%s%sThis same call has now failed %d times in a row. Do not "
-                                            "repeat it: try another way, or say what stops you.",
-                                            error ?: "", error ? "\n" : "", thread->failures);
+    scoped(memory) char *told =
+        text_format("%s%sThis same call has now failed %d times in a row. Do not "
+                    "repeat it: try another way, or say what stops you.",
+                    error ?: "", error ? "\n" : "", thread->failures);
     json_set(result, "error", told);
 }
 
@@ -127,29 +137,34 @@ static json_object *files_changed(const struct call *call, json_object *result)
     return json_count(paths) ? take(paths) : NULL;
 }
 
-json_object *dispatch(struct thread *thread, json_object *request, enum fault *fault, struct error *err)
+json_object *dispatch(struct thread *thread, json_object *request, enum fault *fault,
+                      struct error *err)
 {
     const char *name = json_string(request, "name");
     struct error refusal;
     scoped(json) json_object *arguments = NULL;
     bool is_parsed = parse_arguments(request, &arguments, &refusal) == 0;
     struct call call = { json_string(request, "id"), find_tool(thread, name, &refusal), arguments };
-    if (thread_record(thread, json_make("type", "tool_call", "id", call.id, "name", name, "arguments",
-                                        json_copy(arguments)), err) < 0)
+    if (thread_record(thread,
+                      json_make("type", "tool_call", "id", call.id, "name", name, "arguments",
+                                json_copy(arguments)),
+                      err) < 0)
         return NULL;
 
     double start = clock_now();
     bool is_valid = call.tool && is_parsed && validate(&call, &refusal) == 0;
     *fault = is_valid ? FAULT_FAILED : FAULT_USAGE;
-    scoped(json) json_object *result = is_valid ? approve_and_run(thread, &call, fault, err) : failure_of(refusal.text);
+    scoped(json) json_object *result =
+        is_valid ? approve_and_run(thread, &call, fault, err) : failure_of(refusal.text);
     if (!result)
         return NULL;
     if (json_flag(result, "ok", false))
         *fault = FAULT_NONE;
     watch_repeats(thread, request, result);
 
-    json_object *event = json_make("type", "tool_result", "id", call.id, "name", name, "ms",
-                                   (int64_t)((clock_now() - start) * 1000), "changed", files_changed(&call, result));
+    json_object *event =
+        json_make("type", "tool_result", "id", call.id, "name", name, "ms",
+                  (int64_t)((clock_now() - start) * 1000), "changed", files_changed(&call, result));
     if (thread->agent->turn && json_has(event, "changed"))
         thread->agent->turn->has_changed = true;
     json_update(event, result);
@@ -160,7 +175,8 @@ int agent_judge(struct agent *agent, const char *tool, const char *text, struct 
                 struct error *err)
 {
     scoped(json) json_object *request = json_make("arguments", text), *arguments = NULL;
-    struct call call = { .tool = find_tool(&(struct thread){ .callable = &agent->tools }, tool, err) };
+    struct call call = { .tool =
+                             find_tool(&(struct thread){ .callable = &agent->tools }, tool, err) };
     if (!call.tool || parse_arguments(request, &arguments, err) < 0)
         return -1;
     call.arguments = arguments;

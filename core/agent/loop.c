@@ -40,8 +40,10 @@ static json_object *ask_model(struct thread *thread, struct error *err)
                                    .unsigned_before = conversation->unsigned_before,
                                    .image_folder = images,
                                    .cache_key = agent->session->id };
-        event_emit(&thread->listener, json_make("type", "request", "round", agent->turn->spending.rounds + 1));
-        json_object *reply = model_ask(thread->model, &request, &thread->listener, agent->cancel, &overflow, err);
+        event_emit(&thread->listener,
+                   json_make("type", "request", "round", agent->turn->spending.rounds + 1));
+        json_object *reply =
+            model_ask(thread->model, &request, &thread->listener, agent->cancel, &overflow, err);
         if (reply || !overflow)
             return reply;
     }
@@ -85,7 +87,8 @@ static int act_on(struct thread *thread, json_object *reply, struct error *err)
     if (text_is(stop, "refusal"))
         return fail(err, "the model refused to go on; put the task another way");
     if (!json_count(calls) && text_is(stop, "length"))
-        return thread_tell(thread, "length", err, "Your reply was cut off at the output limit. "
+        return thread_tell(thread, "length", err,
+                           "Your reply was cut off at the output limit. "
                            "Continue from exactly where it stopped.");
     int status = thread->answer ? answer_settle(thread, calls, err) : !json_count(calls);
     return status == 1 && !thread->parent ? verify_work(thread, err) : status;
@@ -95,7 +98,8 @@ int loop_run(struct thread *thread, struct error *err)
 {
     int status = 0;
     for (bool continues = false; status == 0;) {
-        scoped(json) json_object *reply = check_limits(thread->agent, err) < 0 ? NULL : ask_model(thread, err);
+        scoped(json) json_object *reply =
+            check_limits(thread->agent, err) < 0 ? NULL : ask_model(thread, err);
         if (!reply || thread_record(thread, json_object_get(reply), err) < 0)
             return -1;
         if (!continues)

@@ -16,9 +16,13 @@ static const char shipped_prompt[] =
 /* It goes to the provider unasked, so a link must not lead to what a tool could not read. */
 static bool is_readable(const struct agent *agent, const char *path)
 {
-    scoped(json) json_object *roles = json_make("path", "read"), *arguments = json_make("path", path);
-    struct tool reader = { .name = "read_file", .plugin = "files", .roles = roles, .effects = EFFECT_READ };
-    scoped(verdict) struct verdict verdict = policy_judge(agent->policy, sandbox_view(agent->sandbox), &reader, arguments);
+    scoped(json) json_object *roles = json_make("path", "read"),
+                             *arguments = json_make("path", path);
+    struct tool reader = {
+        .name = "read_file", .plugin = "files", .roles = roles, .effects = EFFECT_READ
+    };
+    scoped(verdict) struct verdict verdict =
+        policy_judge(agent->policy, sandbox_view(agent->sandbox), &reader, arguments);
     scoped(memory) char *resolved = realpath(path, NULL);
     return resolved && path_within(resolved, agent->config->workspace) &&
            (verdict.ruling != RULING_DENY || !verdict.rule);
@@ -33,7 +37,8 @@ static void add_notes(struct buffer *out, const struct agent *agent)
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return;
     if (!is_readable(agent, path))
-        return event_notice(&agent->front.listener, "%s is left out: the policy keeps tools from reading it", path);
+        return event_notice(&agent->front.listener,
+                            "%s is left out: the policy keeps tools from reading it", path);
     if (file_read(path, NOTES_LIMIT, &notes, &err) < 0)
         return event_notice(&agent->front.listener, "AGENTS.md is left out: %s", err.text);
     buffer_add_text(out, "\n\nThe workspace's AGENTS.md:\n");
@@ -51,7 +56,8 @@ char *prompt_make(const struct agent *agent, const char *own)
     if (own)
         buffer_add_text(&prompt, own);
     else
-        buffer_printf(&prompt, "%s\nThe workspace is %s.", shipped_prompt, agent->config->workspace);
+        buffer_printf(&prompt, "%s\nThe workspace is %s.", shipped_prompt,
+                      agent->config->workspace);
     if (json_string(settings, "instructions"))
         buffer_printf(&prompt, "\n\n%s", json_string(settings, "instructions"));
     add_notes(&prompt, agent);

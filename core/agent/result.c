@@ -7,9 +7,9 @@
 #include "base/text.h"
 
 enum {
-    DIFF_LIMIT = 4 << 20,  /* a person may have to read all of it */
-    DIFF_RENDERED = 2000,  /* the model knows what it wrote */
-    LIVE_LIMIT = 1 << 20,  /* of output shown as it comes */
+    DIFF_LIMIT = 4 << 20, /* a person may have to read all of it */
+    DIFF_RENDERED = 2000, /* the model knows what it wrote */
+    LIVE_LIMIT = 1 << 20, /* of output shown as it comes */
     IMAGE_COUNT_LIMIT = 8,
 };
 
@@ -56,7 +56,8 @@ static void spill(struct agent *agent, struct stream *stream, const char *bytes,
 
 static void start_spilling(struct agent *agent, struct stream *stream)
 {
-    scoped(memory) char *folder = path_absolute(agent->session->folder, "output"), *random = random_hex(4);
+    scoped(memory) char *folder = path_absolute(agent->session->folder, "output"),
+                        *random = random_hex(4);
     stream->spill_name = text_format("%s.txt", random);
     scoped(memory) char *path = path_absolute(folder, stream->spill_name);
     folder_make(folder, &(struct error){ 0 });
@@ -85,7 +86,8 @@ static void keep(struct agent *agent, struct stream *stream, const char *bytes, 
         buffer_consume(&stream->tail, stream->tail.length - half);
 }
 
-static void show_live(struct collector *collector, enum channel channel, const char *bytes, size_t length)
+static void show_live(struct collector *collector, enum channel channel, const char *bytes,
+                      size_t length)
 {
     struct buffer *live = &collector->streams[channel].live;
     buffer_add(live, bytes, length);
@@ -113,7 +115,8 @@ static void add_image(struct collector *collector, const char *bytes, size_t len
     json_object *images = json_get(collector->result, "images");
     if (json_count(images) == IMAGE_COUNT_LIMIT)
         return add_error(collector, "an image is left out: a result may have 8");
-    json_object *image = session_store_image(collector->thread->agent->session, bytes, length, &err);
+    json_object *image =
+        session_store_image(collector->thread->agent->session, bytes, length, &err);
     if (!image)
         add_error(collector, err.text);
     else if (images)
@@ -146,12 +149,14 @@ static void join_ends(struct agent *agent, struct stream *stream)
 {
     while (stream->tail.length && (*stream->tail.bytes & 0xc0) == 0x80)
         buffer_consume(&stream->tail, 1);
-    buffer_printf(&stream->head, "\n[… %zu bytes are left out", stream->total - stream->head.length - stream->tail.length);
+    buffer_printf(&stream->head, "\n[… %zu bytes are left out",
+                  stream->total - stream->head.length - stream->tail.length);
     const char *folder = sandbox_folder(agent->sandbox, "output", &(struct error){ 0 });
     if (stream->spilled == stream->total && folder)
         buffer_printf(&stream->head, "; the whole output is in %s/%s", folder, stream->spill_name);
     else if (stream->spilled && folder)
-        buffer_printf(&stream->head, "; the first %zu are in %s/%s", stream->spilled, folder, stream->spill_name);
+        buffer_printf(&stream->head, "; the first %zu are in %s/%s", stream->spilled, folder,
+                      stream->spill_name);
     buffer_add_text(&stream->head, " …]\n");
     buffer_add(&stream->head, stream->tail.bytes, stream->tail.length);
 }
@@ -161,7 +166,8 @@ static json_object *text_of(struct agent *agent, struct stream *stream)
     if (stream->spill_name)
         join_ends(agent, stream);
     /* Like any byte that is not UTF-8, this one becomes U+FFFD. */
-    for (char *nul = stream->head.bytes, *end = nul + stream->head.length; (nul = memchr(nul, 0, (size_t)(end - nul)));)
+    for (char *nul = stream->head.bytes, *end = nul + stream->head.length;
+         (nul = memchr(nul, 0, (size_t)(end - nul)));)
         *nul = '\xff';
     return json_new_bytes(stream->head.bytes, stream->head.length);
 }
@@ -173,9 +179,10 @@ static struct collector collector_for(struct thread *thread, const char *id, boo
     size_t window = thread->model ? (size_t)model_window(thread->model) : 0;
     struct collector collector = { thread, id, is_live, .result = json_make("ok", (bool)true) };
     for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)
-        collector.streams[channel] = (struct stream){
-            .limit = channel == CHANNEL_DIFF ? DIFF_LIMIT : window && window < limit ? window : limit, .spill = -1
-        };
+        collector.streams[channel] = (struct stream){ .limit = channel == CHANNEL_DIFF ? DIFF_LIMIT
+                                                               : window && window < limit ? window
+                                                                                          : limit,
+                                                      .spill = -1 };
     return collector;
 }
 
@@ -186,7 +193,8 @@ static json_object *finish(struct collector *collector, int status, const struct
         add_error(collector, err->text);
     for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)
         if (collector->streams[channel].total)
-            json_set(collector->result, names[channel], text_of(collector->thread->agent, &collector->streams[channel]));
+            json_set(collector->result, names[channel],
+                     text_of(collector->thread->agent, &collector->streams[channel]));
     bool ok = status == 0 && !collector->has_failed;
     json_set(collector->result, "ok", ok);
     if (!ok && json_object_object_length(collector->result) == 1)
@@ -196,17 +204,20 @@ static json_object *finish(struct collector *collector, int status, const struct
 
 json_object *result_of(struct thread *thread, const struct call *call, tool_fn *function)
 {
-    scoped(collector) struct collector collector =
-        collector_for(thread, call->id, function == call->tool->run && call->tool->effects & EFFECT_EXEC);
+    scoped(collector) struct collector collector = collector_for(
+        thread, call->id, function == call->tool->run && call->tool->effects & EFFECT_EXEC);
     struct error err = { 0 };
-    int status = function(call->tool, call->arguments, &(struct sink){ collect, &collector }, thread->agent->cancel, &err);
+    int status = function(call->tool, call->arguments, &(struct sink){ collect, &collector },
+                          thread->agent->cancel, &err);
     return finish(&collector, status, &err);
 }
 
 json_object *result_of_command(struct thread *thread, const char *command, double seconds)
 {
-    scoped(collector) struct collector collector = collector_for(thread, NULL, !thread->conversation);
-    struct exec_request request = { command, &(struct sink){ collect, &collector }, .seconds = seconds };
+    scoped(collector) struct collector collector =
+        collector_for(thread, NULL, !thread->conversation);
+    struct exec_request request = { command, &(struct sink){ collect, &collector },
+                                    .seconds = seconds };
     struct error err = { 0 };
     int status = agent_exec(thread->agent, &request, &err);
     if (status >= 0)
@@ -228,7 +239,8 @@ char *result_render(json_object *result)
 {
     const char *diff = json_string(result, "diffPreview") ?: "";
     size_t shown = utf8_prefix(diff, strnlen(diff, DIFF_RENDERED));
-    scoped(memory) char *start = text_format("%.*s%s", (int)shown, diff, diff[shown] ? "\n[the diff goes on]" : "");
+    scoped(memory) char *start =
+        text_format("%.*s%s", (int)shown, diff, diff[shown] ? "\n[the diff goes on]" : "");
     int64_t code = json_int(result, "exitCode", 0);
     scoped(memory) char *status = code ? text_format("[exit code %jd]", (intmax_t)code) : NULL;
 

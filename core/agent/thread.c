@@ -13,8 +13,9 @@ static void forward(void *context, json_object *event)
 
 void thread_start(struct thread *thread, struct agent *agent, const char *parent)
 {
-    *thread = (struct thread){ .agent = agent, .listener = { forward, thread }, .parent = parent,
-                               .callable = &agent->tools };
+    *thread = (struct thread){
+        .agent = agent, .listener = { forward, thread }, .parent = parent, .callable = &agent->tools
+    };
 }
 
 void drop_thread(struct thread *thread)
@@ -38,7 +39,8 @@ char *thread_offer(struct thread *thread, const struct tools *tools, const struc
     for (size_t i = 0; i < tools->count + (extra != NULL); i++) {
         const struct tool *tool = i < tools->count ? tools->items[i] : extra;
         append(thread->offered.items, thread->offered.count) = tool;
-        buffer_printf(&prefix, "\n%s\n%s\n%s", tool->name, tool->description, json_dump(tool->schema));
+        buffer_printf(&prefix, "\n%s\n%s\n%s", tool->name, tool->description,
+                      json_dump(tool->schema));
     }
     thread->prefix_size = prefix.length;
     return text_format("%.16s", sha256_of(prefix.bytes, prefix.length).hex);

@@ -18,9 +18,9 @@ struct turn {
 /* The main conversation, a subagent's, or calls that belong to none. */
 struct thread {
     struct agent *agent;
-    struct listener listener;         /* the front end's, adding `parent` */
-    const char *parent;               /* the call that started this subagent, or NULL */
-    struct model *model;              /* NULL, like the next two, outside a conversation */
+    struct listener listener; /* the front end's, adding `parent` */
+    const char *parent;       /* the call that started this subagent, or NULL */
+    struct model *model;      /* NULL, like the next two, outside a conversation */
     struct conversation *conversation;
     char *system;
     struct tools offered;
@@ -53,7 +53,8 @@ int loop_run(struct thread *thread, struct error *err);
 
 /* dispatch.c: the one road. `call` is {id, name, arguments, cut?}. Gives the result, or NULL if the
  * work must stop. */
-json_object *dispatch(struct thread *thread, json_object *call, enum fault *fault, struct error *err);
+json_object *dispatch(struct thread *thread, json_object *call, enum fault *fault,
+                      struct error *err);
 
 /* compact.c */
 int64_t context_estimate(const struct thread *thread);

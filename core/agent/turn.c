@@ -20,8 +20,10 @@ static struct model *open_model(const struct agent *agent, const char *name, str
     scoped(model) struct model *model = model_open(agent->config, name, err);
     if (!model || !config_get(agent->config, "limits", "cost") || model_is_priced(model))
         return take(model);
-    error_set(err, FAULT_USAGE, "a limit on cost needs the prices of %s: give `prices: {input, output}` "
-              "under its provider", model_name(model));
+    error_set(err, FAULT_USAGE,
+              "a limit on cost needs the prices of %s: give `prices: {input, output}` "
+              "under its provider",
+              model_name(model));
     config_blame(agent->config, "/limits/cost", err);
     return NULL;
 }
@@ -29,9 +31,11 @@ static struct model *open_model(const struct agent *agent, const char *name, str
 static int announce(struct agent *agent, struct error *err)
 {
     struct timestamp now = clock_timestamp();
-    return thread_record(agent->main, json_make("type", "session", "version", SESSION_FORMAT, "id", agent->session->id,
-                                                "workspace", agent->config->workspace, "model",
-                                                model_name(agent->main->model), "time", now.text), err);
+    return thread_record(agent->main,
+                         json_make("type", "session", "version", SESSION_FORMAT, "id",
+                                   agent->session->id, "workspace", agent->config->workspace,
+                                   "model", model_name(agent->main->model), "time", now.text),
+                         err);
 }
 
 static int begin(struct agent *agent, const char *model, struct error *err)
@@ -42,14 +46,17 @@ static int begin(struct agent *agent, const char *model, struct error *err)
     /* A new session with no usable model leaves nothing behind. */
     if (agent->session->passing && !(thread->model = open_model(agent, model, err)))
         return -1;
-    if (session_resume(agent->session, &(struct listener){ replay, agent }, &agent->front.listener, err) < 0)
+    if (session_resume(agent->session, &(struct listener){ replay, agent }, &agent->front.listener,
+                       err) < 0)
         return -1;
-    if (!thread->model && !(thread->model = open_model(agent, model ?: thread->conversation->model, err)))
+    if (!thread->model &&
+        !(thread->model = open_model(agent, model ?: thread->conversation->model, err)))
         return -1;
     if (announce(agent, err) < 0)
         return -1;
     if (agent->was_elsewhere)
-        event_notice(&agent->front.listener, "this session last ran in another workspace; it goes on in %s",
+        event_notice(&agent->front.listener,
+                     "this session last ran in another workspace; it goes on in %s",
                      agent->config->workspace);
     thread->system = prompt_make(agent, NULL);
     free(thread_offer(thread, &agent->offered, NULL));
@@ -70,8 +77,10 @@ int agent_begin(struct agent *agent, const char *model, struct error *err)
 static int close_open_calls(struct thread *thread, struct error *err)
 {
     for (struct lh_entry *first; (first = json_first_member(thread->conversation->open));) {
-        event_notice(&thread->listener, "a call to %s never finished; the model is told that its outcome "
-                     "is unknown", json_string(lh_entry_v(first), "name"));
+        event_notice(&thread->listener,
+                     "a call to %s never finished; the model is told that its outcome "
+                     "is unknown",
+                     json_string(lh_entry_v(first), "name"));
         if (thread_record(thread, conversation_closing(lh_entry_v(first)), err) < 0)
             return -1;
     }
@@ -87,19 +96,24 @@ static char *with_inputs(struct agent *agent, const struct task *task, struct er
         return NULL;
     const char *shown_as = sandbox_folder(agent->sandbox, "input", err);
     scoped(memory) char *inputs = shown_as ? inputs_describe(folder, shown_as) : NULL;
-    return shown_as ? text_format("%s%s%s", task->prompt, inputs ? "\n\n" : "", inputs ?: "") : NULL;
+    return shown_as ? text_format("%s%s%s", task->prompt, inputs ? "\n\n" : "", inputs ?: "")
+                    : NULL;
 }
 
 static int work(struct thread *thread, const struct task *task, struct error *err)
 {
     struct agent *agent = thread->agent;
     if (thread->answer && tools_find(&agent->tools, thread->answer->tool.name))
-        return fail_usage(err, "a plugin has a tool `final_answer`, a name that --schema needs; leave it out");
-    scoped(memory) char *prefix = thread_offer(thread, &agent->offered, thread->answer ? &thread->answer->tool : NULL);
+        return fail_usage(
+            err, "a plugin has a tool `final_answer`, a name that --schema needs; leave it out");
+    scoped(memory) char *prefix =
+        thread_offer(thread, &agent->offered, thread->answer ? &thread->answer->tool : NULL);
     scoped(memory) char *text = task->prompt ? with_inputs(agent, task, err) : NULL;
-    if ((task->prompt && !text) || close_open_calls(thread, err) < 0 || hooks_run(thread, "before", err) < 0)
+    if ((task->prompt && !text) || close_open_calls(thread, err) < 0 ||
+        hooks_run(thread, "before", err) < 0)
         return -1;
-    if (text && thread_record(thread, json_make("type", "user", "text", text, "prefix", prefix), err) < 0)
+    if (text &&
+        thread_record(thread, json_make("type", "user", "text", text, "prefix", prefix), err) < 0)
         return -1;
     int status = loop_run(thread, err);
     if (status < 0 && cancel_check(agent->cancel, &(struct error){ 0 }) < 0)
@@ -109,7 +123,10 @@ static int work(struct thread *thread, const struct task *task, struct error *er
 
 static void set_outcome(json_object *end, const struct error *err)
 {
-    json_set(end, "status", err->fault == FAULT_LIMIT ? "limit" : err->fault == FAULT_INTERRUPTED ? "interrupted" : "failed");
+    json_set(end, "status",
+             err->fault == FAULT_LIMIT         ? "limit"
+             : err->fault == FAULT_INTERRUPTED ? "interrupted"
+                                               : "failed");
     json_set(end, "exit", (int)err->fault);
     json_set(end, "error", err->text);
 }
@@ -117,8 +134,9 @@ static void set_outcome(json_object *end, const struct error *err)
 static json_object *end_of(struct thread *thread, const struct turn *turn)
 {
     scoped(json) json_object *spent = spending_to_json(&turn->spending);
-    json_object *end = json_make("type", "end", "status", "done", "exit", turn->unanswered ? FAULT_REFUSED : FAULT_NONE,
-                                 "session", thread->agent->session->id, "text", buffer_text(&thread->text),
+    json_object *end = json_make("type", "end", "status", "done", "exit",
+                                 turn->unanswered ? FAULT_REFUSED : FAULT_NONE, "session",
+                                 thread->agent->session->id, "text", buffer_text(&thread->text),
                                  "pending", take(thread->pending));
     json_update(end, spent);
     return end;
@@ -149,7 +167,8 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
         json_object_object_add(end, "answer", json_object_get(answer.value));
         json_set(end, "text", json_dump(answer.value));
     }
-    if ((session_append(agent->session, end, &err) < 0 || session_sync(agent->session, &err) < 0) && status == 0)
+    if ((session_append(agent->session, end, &err) < 0 || session_sync(agent->session, &err) < 0) &&
+        status == 0)
         set_outcome(end, &err);
 
     agent->cancel->deadline = 0;

@@ -22,8 +22,8 @@ static int run_all(struct thread *thread, const char *setting, char **report, st
     json_each(command, config_get(agent->config, setting)) {
         event_emit(&thread->listener, json_make("type", "progress", "text", json_text(command)));
         scoped(json) json_object *result = result_of_command(thread, json_text(command), seconds);
-        json_object *event = json_make("type", is_hook ? "hook" : "verify", "when", is_hook ? setting : NULL,
-                                       "command", json_text(command));
+        json_object *event = json_make("type", is_hook ? "hook" : "verify", "when",
+                                       is_hook ? setting : NULL, "command", json_text(command));
         json_update(event, result);
         if (thread_record(thread, event, err) < 0 || cancel_check(agent->cancel, err) < 0)
             return -1;
@@ -42,7 +42,8 @@ int verify_work(struct thread *thread, struct error *err)
     struct turn *turn = agent->turn;
     if (!turn->may_have_changed || !json_count(config_get(agent->config, "verify")))
         return 1;
-    turn->has_changed = turn->has_changed || workspace_fingerprint(agent->config->workspace) != turn->fingerprint;
+    turn->has_changed =
+        turn->has_changed || workspace_fingerprint(agent->config->workspace) != turn->fingerprint;
     scoped(memory) char *report = NULL;
     if (turn->has_changed && run_all(thread, "verify", &report, err) < 0)
         return -1;
@@ -51,7 +52,8 @@ int verify_work(struct thread *thread, struct error *err)
     if (++turn->failed_checks > agent_limit(agent, "verify_retries"))
         return fail(err, "verification still fails after %d tries: %.*s", turn->failed_checks,
                     (int)strcspn(report, "\n") - 1, report);
-    return thread_tell(thread, "verify", err, "Your changes do not pass verification. Fix the cause. %s", report);
+    return thread_tell(thread, "verify", err,
+                       "Your changes do not pass verification. Fix the cause. %s", report);
 }
 
 int hooks_run(struct thread *thread, const char *when, struct error *err)

@@ -11,7 +11,8 @@ char *image_encode(const char *folder, json_object *image, bool as_url)
     const char *file = json_string(image, "file") ?: "/", *mime = json_string(image, "mime") ?: "";
     scoped(memory) char *path = text_format("%s/%s", folder, file);
     scoped(buffer) struct buffer bytes = { 0 };
-    if (strchr(file, '/') || !text_starts(mime, "image/") || file_read(path, IMAGE_LIMIT, &bytes, &(struct error){ 0 }) < 0)
+    if (strchr(file, '/') || !text_starts(mime, "image/") ||
+        file_read(path, IMAGE_LIMIT, &bytes, &(struct error){ 0 }) < 0)
         return NULL;
     struct buffer encoded = { 0 };
     if (as_url)

@@ -126,7 +126,8 @@ json_object *json_from_members(const struct json_member *members);
 // clang-format on
 
 /* Add strings byte for byte, as paths and a program's arguments need. */
-#define json_push_texts(array, ...) json_push_list(array, (const char *const[]){ __VA_ARGS__, NULL })
+#define json_push_texts(array, ...) \
+    json_push_list(array, (const char *const[]){ __VA_ARGS__, NULL })
 void json_push_list(json_object *array, const char *const *texts);
 
 /* An array's strings, ending in NULL. Free the list but not the strings. */

@@ -11,7 +11,8 @@ static ssize_t read_more(struct lines *lines, struct error *err)
     lines->is_cut |= held->length - lines->used > lines->limit;
     buffer_consume(held, lines->is_cut && held->length ? held->length - 1 : lines->used);
     lines->used = 0;
-    if (lines->cancel && cancel_poll(lines->cancel, &(struct pollfd){ lines->fd, POLLIN, 0 }, 1, 0, err) < 0)
+    if (lines->cancel &&
+        cancel_poll(lines->cancel, &(struct pollfd){ lines->fd, POLLIN, 0 }, 1, 0, err) < 0)
         return -1;
     ssize_t got = TEMP_FAILURE_RETRY(read(lines->fd, buffer_reserve(held, BLOCK_SIZE), BLOCK_SIZE));
     if (got < 0)

@@ -1,9 +1,9 @@
 /* Allocation that aborts when memory runs out, and resources that their scope releases. */
 #pragma once
+#include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

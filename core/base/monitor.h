@@ -18,10 +18,10 @@ enum monitor_word {
     MONITOR_POLICE,  /* end everything if there are more than `value` processes */
     MONITOR_RELEASE, /* let what is left run on */
     /* From the monitor. */
-    MONITOR_EXITED,    /* with the status `value`, as a shell reports it */
-    MONITOR_SURVIVED,  /* likewise, and something that it started still runs */
-    MONITOR_FAILED,    /* it could not start; `value` is errno */
-    MONITOR_TOO_MANY,  /* MONITOR_POLICE ended it */
+    MONITOR_EXITED,   /* with the status `value`, as a shell reports it */
+    MONITOR_SURVIVED, /* likewise, and something that it started still runs */
+    MONITOR_FAILED,   /* it could not start; `value` is errno */
+    MONITOR_TOO_MANY, /* MONITOR_POLICE ended it */
 };
 
 struct monitor_message {

@@ -18,7 +18,8 @@ int action_run(const struct command *command, const struct action *actions,
     rest.words++;
     rest.word_count--;
     for (const struct action *action = actions; action->name; action++)
-        if (text_is(action->name, invocation->words[0]) && rest.word_count >= action->least && rest.word_count <= action->most)
+        if (text_is(action->name, invocation->words[0]) && rest.word_count >= action->least &&
+            rest.word_count <= action->most)
             return action->run(&rest, err);
     return usage_of(command, err);
 }

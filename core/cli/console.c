@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/terminal/terminal.h"
 
-int console_open(struct console *console, const struct invocation *invocation, enum terminal_mode mode,
-                 struct agent_options options, struct error *err)
+int console_open(struct console *console, const struct invocation *invocation,
+                 enum terminal_mode mode, struct agent_options options, struct error *err)
 {
     const struct flags *flags = invocation->flags;
     if (!console->config && !(console->config = config_load(flags, err)))
@@ -10,13 +10,16 @@ int console_open(struct console *console, const struct invocation *invocation, e
     if (flags_count(flags, "continue") && flags_count(flags, "session"))
         return fail_usage(err, "--continue and --session both choose a session; give one");
     scoped(memory) char *latest = NULL;
-    if (flags_count(flags, "continue") && !(latest = session_latest(console->config->workspace, err)))
+    if (flags_count(flags, "continue") &&
+        !(latest = session_latest(console->config->workspace, err)))
         return -1;
 
     console->terminal = terminal_open(console->config, mode, invocation->cancel);
     if (console->config->ignored)
-        text_print(stderr, "rein: this workspace's .rein/ is not trusted, so it can only tighten the policy; "
-                           "`rein trust` shows it\n");
+        text_print(
+            stderr,
+            "rein: this workspace's .rein/ is not trusted, so it can only tighten the policy; "
+            "`rein trust` shows it\n");
     options.front = options.front.ask ? options.front : terminal_front(console->terminal);
     options.cancel = invocation->cancel;
     options.session = latest ?: flags_value(flags, "session");

@@ -6,11 +6,13 @@
 
 int folder_copy(const char *from, const char *to, struct error *err)
 {
-    struct process copy = { .argv = (const char *[]){ "cp", "-aT", "--reflink=auto", "--", from, to, NULL } };
+    struct process copy = { .argv = (const char *[]){ "cp", "-aT", "--reflink=auto", "--", from, to,
+                                                      NULL } };
     scoped(process_result) struct process_result result = { 0 };
     if (process_run(&copy, &result, NULL, err) < 0)
         return -1;
-    return result.status ? fail(err, "cannot copy %s: %.500s", from, buffer_text(&result.errors)) : 0;
+    return result.status ? fail(err, "cannot copy %s: %.500s", from, buffer_text(&result.errors))
+                         : 0;
 }
 
 static void withdraw_grants(struct config *config)
@@ -27,15 +29,18 @@ static void withdraw_grants(struct config *config)
 int scratch_make(struct scratch *scratch, const struct config *config, const char *original,
                  bool keeps_grants, struct error *err)
 {
-    scoped(memory) char *pattern = text_format("%s/rein-scratch-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    scoped(memory) char *pattern =
+        text_format("%s/rein-scratch-XXXXXX", getenv("TMPDIR") ?: "/tmp");
     if (!mkdtemp(pattern) || !(scratch->folder = realpath(pattern, NULL)))
         return fail(err, "cannot make %s: %m; set TMPDIR to a folder that you can write", pattern);
-    scoped(memory) char *workspace = path_absolute(scratch->folder, "workspace"), *git = path_absolute(workspace, ".git");
+    scoped(memory) char *workspace = path_absolute(scratch->folder, "workspace"),
+                        *git = path_absolute(workspace, ".git");
     if ((original ? folder_copy(original, workspace, err) : folder_make(workspace, err)) < 0)
         return -1;
     unlink(git); /* as a file or a link, it leads back to the real repository */
     scratch->console.config = config_copy(config, workspace);
-    scratch->console.config->trusted = original && config->trusted && text_is(original, config->workspace);
+    scratch->console.config->trusted =
+        original && config->trusted && text_is(original, config->workspace);
     if (!keeps_grants)
         withdraw_grants(scratch->console.config);
     return 0;

@@ -9,7 +9,12 @@
 #include "base/text.h"
 #include "config/config.h"
 
-enum { FILE_COUNT_LIMIT = 1000, FILE_SIZE_LIMIT = 256 << 20, DEPTH_LIMIT = 16, RECORD_LIMIT = 16 << 20 };
+enum {
+    FILE_COUNT_LIMIT = 1000,
+    FILE_SIZE_LIMIT = 256 << 20,
+    DEPTH_LIMIT = 16,
+    RECORD_LIMIT = 16 << 20
+};
 
 const char *const workspace_skill_folders[2] = { ".claude/skills", ".agents/skills" };
 
@@ -108,14 +113,16 @@ json_object *trust_survey(const char *workspace, struct error *err)
 
 static char *record_path(const char *workspace)
 {
-    scoped(memory) char *name = text_format("trust/%.32s.json", sha256_of(workspace, strlen(workspace)).hex);
+    scoped(memory) char *name =
+        text_format("trust/%.32s.json", sha256_of(workspace, strlen(workspace)).hex);
     return place_state(name);
 }
 
 enum trust trust_of(const char *workspace, enum trust_part part)
 {
     struct error ignored; /* `rein trust` reports it */
-    scoped(json) json_object *survey = (part == TRUST_SETTINGS ? survey_settings : survey_skills)(workspace, &ignored);
+    scoped(json) json_object *survey =
+        (part == TRUST_SETTINGS ? survey_settings : survey_skills)(workspace, &ignored);
     if (survey && json_object_object_length(survey) == 0)
         return TRUST_NEEDLESS;
     scoped(memory) char *path = record_path(workspace);

@@ -38,7 +38,8 @@ static int fetch_input(const struct config *config, const char *source, const ch
     if (!text_starts(source, S3_SCHEME))
         return copy_input(source, to, listener, cancel, err);
     scoped(s3) struct s3 s3;
-    scoped(json) json_object *objects = s3_open(&s3, config, source, listener, cancel, err) < 0 ? NULL : s3_find(&s3, err);
+    scoped(json) json_object *objects =
+        s3_open(&s3, config, source, listener, cancel, err) < 0 ? NULL : s3_find(&s3, err);
     return objects ? s3_download(&s3, objects, to, err) : -1;
 }
 

@@ -23,8 +23,8 @@ void drop_s3(struct s3 *s3);
 
 /* One signed GET, with retries. A status other than 2xx is an error. `restart`, unless NULL, is
  * called with the request's context before each try. [any thread] */
-int s3_get(struct s3 *s3, struct http *http, struct http_request *request, void (*restart)(void *context),
-           struct http_response *response, struct error *err);
+int s3_get(struct s3 *s3, struct http *http, struct http_request *request,
+           void (*restart)(void *context), struct http_response *response, struct error *err);
 char *s3_object_url(const struct s3 *s3, const char *key);
 
 /* What the source names, as [{key, name, size, tag}]: the object itself, with an empty name, or

@@ -14,14 +14,28 @@ enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466 };
 #define LOW_HALF(value) SCMP_CMP_MASKED_EQ, 0xffffffff, (value)
 
 static const int always[] = {
-    SCMP_SYS(io_uring_setup), SCMP_SYS(keyctl), SCMP_SYS(add_key),     SCMP_SYS(request_key),
-    SCMP_SYS(bpf),            SCMP_SYS(setns),  SCMP_SYS(userfaultfd), SCMP_SYS(perf_event_open),
+    SCMP_SYS(io_uring_setup),
+    SCMP_SYS(keyctl),
+    SCMP_SYS(add_key),
+    SCMP_SYS(request_key),
+    SCMP_SYS(bpf),
+    SCMP_SYS(setns),
+    SCMP_SYS(userfaultfd),
+    SCMP_SYS(perf_event_open),
 };
 static const int programs[] = {
-    SCMP_SYS(execve),           SCMP_SYS(execveat),          SCMP_SYS(fork),
-    SCMP_SYS(vfork),            SCMP_SYS(ptrace),            SCMP_SYS(tkill),
-    SCMP_SYS(rt_sigqueueinfo),  SCMP_SYS(rt_tgsigqueueinfo), SCMP_SYS(pidfd_open),
-    SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev), SCMP_SYS(pidfd_send_signal),
+    SCMP_SYS(execve),
+    SCMP_SYS(execveat),
+    SCMP_SYS(fork),
+    SCMP_SYS(vfork),
+    SCMP_SYS(ptrace),
+    SCMP_SYS(tkill),
+    SCMP_SYS(rt_sigqueueinfo),
+    SCMP_SYS(rt_tgsigqueueinfo),
+    SCMP_SYS(pidfd_open),
+    SCMP_SYS(process_vm_readv),
+    SCMP_SYS(process_vm_writev),
+    SCMP_SYS(pidfd_send_signal),
 };
 static const int metadata[] = {
     SCMP_SYS(chmod),        SCMP_SYS(fchmod),       SCMP_SYS(fchmodat),  FCHMODAT2,

@@ -14,7 +14,7 @@ static const struct rein_plugin *plugin;
 
 static void (*find_function(const char *name))(void)
 {
-    for (const struct rein_export *export = plugin->begin; export < plugin->end; export++)
+    for (const struct rein_export *export = plugin->begin; export < plugin->end; export ++)
         if (text_is(export->name, name))
             return export->function;
     return NULL;
@@ -26,7 +26,8 @@ static int explain_dlerror(rein_call *call, const char *path)
     if (text_starts(cause, path))
         cause += strlen(path) + strlen(": ");
     if (strstr(cause, "undefined symbol"))
-        return rein_fail(call, "%s; define it, or link the plugin with the library that does", cause);
+        return rein_fail(call, "%s; define it, or link the plugin with the library that does",
+                         cause);
     return rein_fail(call,
                      "%s; install that library, link it statically, or give the plugin an absolute "
                      "rpath and its entry `read` on that folder",

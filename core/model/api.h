@@ -48,7 +48,7 @@ struct run {
 
 struct api {
     const char *name;
-    const char *path;         /* under base_url; Converse puts the model before it */
+    const char *path; /* under base_url; Converse puts the model before it */
     const char *messages_key;
     stream_feed *feed;
     /* The request without its messages. `cap` is 0 to leave the output limit to the server. */
@@ -65,7 +65,8 @@ extern const struct api chat_api, responses_api, messages_api, converse_api;
 
 bool model_speaks(const struct model *model, const char *dialect);
 /* Like model_open, for a provider alone: `id` may be NULL. */
-struct model *provider_open(const struct config *config, const char *provider, const char *id, struct error *err);
+struct model *provider_open(const struct config *config, const char *provider, const char *id,
+                            struct error *err);
 /* Send with the provider's headers and credentials. */
 int provider_send(struct model *model, struct http_request *request, struct http_response *response,
                   struct cancel *cancel, struct error *err);
@@ -82,11 +83,13 @@ void body_update(struct body *body, const struct model *model, const struct requ
 void window_watch(struct model *model, const struct request *request, json_object *reply,
                   const struct listener *listener, struct cancel *cancel);
 
-/* ---- portable.c: history and tools in forms that servers accept. Results are the caller's. ---- */
+/* ---- portable.c: history and tools in forms that servers accept. Results are the caller's. ----
+ */
 
-#define each_message(message, run)                                                     \
+#define each_message(message, run)                                                               \
     for (size_t message##_index = (run)->first; message##_index < (run)->end; message##_index++) \
-        for (json_object *message = json_at((run)->request->messages, message##_index); message; message = NULL)
+        for (json_object *message = json_at((run)->request->messages, message##_index); message; \
+             message = NULL)
 
 /* The message's `native` data if this model may have it back. Borrowed. */
 json_object *portable_native(const struct run *run, size_t index);

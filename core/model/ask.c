@@ -31,16 +31,21 @@ static void drop_attempt(struct attempt *attempt)
 static json_object *parse_leniently(const char *text, size_t length)
 {
     json_object *value = NULL;
-    return json_parse(text, length, &value, &(struct error){ 0 }) == 0 && value ? value : json_new_bytes(text, length);
+    return json_parse(text, length, &value, &(struct error){ 0 }) == 0 && value
+               ? value
+               : json_new_bytes(text, length);
 }
 
-static int on_event(void *context, const char *name, const char *detail, const char *text, size_t length, struct error *err)
+static int on_event(void *context, const char *name, const char *detail, const char *text,
+                    size_t length, struct error *err)
 {
     struct attempt *attempt = context;
     scoped(json) json_object *data = parse_leniently(text, length);
     attempt->has_events = true;
-    if (text_is(name, "error") || event_is(data, "error") || json_get(json_at(data, 0) ?: data, "error"))
-        reply_fail(&attempt->reply, *detail ? json_make("type", detail, "error", take(data)) : take(data));
+    if (text_is(name, "error") || event_is(data, "error") ||
+        json_get(json_at(data, 0) ?: data, "error"))
+        reply_fail(&attempt->reply,
+                   *detail ? json_make("type", detail, "error", take(data)) : take(data));
     else if (json_is(data, object))
         attempt->model->api->decode(&attempt->reply, name, data);
     else if (memchr(text, '{', length)) /* to skip it could drop part of a call */
@@ -64,21 +69,25 @@ static int drain(struct attempt *attempt, struct error *err)
 {
     if (attempt->model->api->feed == sse_feed && sse_feed(&attempt->stream, "\n\n", 2, err) < 0)
         return -1;
-    return attempt->has_events ? 0 : on_event(attempt, "", "", buffer_text(&attempt->opening), attempt->opening.length, err);
+    return attempt->has_events ? 0
+                               : on_event(attempt, "", "", buffer_text(&attempt->opening),
+                                          attempt->opening.length, err);
 }
 
 static char *url_of(const struct model *model)
 {
     scoped(memory) char *id = url_encode(model->id, "");
-    return model->api == &converse_api ? text_format("%s/model/%s%s", model->base_url, id, model->api->path)
-                                       : text_format("%s%s", model->base_url, model->api->path);
+    return model->api == &converse_api
+               ? text_format("%s/model/%s%s", model->base_url, id, model->api->path)
+               : text_format("%s%s", model->base_url, model->api->path);
 }
 
 static double cost_of(json_object *prices, json_object *usage)
 {
     double cost = 0;
     json_each_member(kind, tokens, usage)
-        cost += json_object_get_double(tokens) * json_number(prices, kind, json_number(prices, "input", 0));
+        cost += json_object_get_double(tokens) *
+                json_number(prices, kind, json_number(prices, "input", 0));
     return cost / 1e6;
 }
 
@@ -90,7 +99,8 @@ static json_object *event_of(struct attempt *attempt, const struct request *requ
     json_object *event = reply_to_event(&attempt->reply, request->messages);
     json_set(event, "model", model->name);
     if (model_is_priced(model))
-        json_set(event, "cost", cost_of(json_get(model->settings, "prices"), json_get(event, "usage")));
+        json_set(event, "cost",
+                 cost_of(json_get(model->settings, "prices"), json_get(event, "usage")));
     if (attempt->reply.native)
         json_set(event, "native", json_make(model->api->name, take(attempt->reply.native)));
     return event;
@@ -109,25 +119,32 @@ struct asking {
 static json_object *try_once(struct asking *asking, struct error *err)
 {
     struct model *model = asking->model;
-    scoped(attempt) struct attempt attempt = { model, .reply.listener = asking->listener, .stream = { on_event, &attempt, .after_return = false } };
+    scoped(attempt) struct attempt attempt = { model, .reply.listener = asking->listener,
+                                               .stream = { on_event, &attempt,
+                                                           .after_return = false } };
     scoped(http_response) struct http_response response = { 0 };
     scoped(memory) char *url = url_of(model);
     body_update(asking->body, model, asking->request);
-    struct http_request request = { url, .body = &asking->body->text, .receive = on_bytes, .context = &attempt };
+    struct http_request request = { url, .body = &asking->body->text, .receive = on_bytes,
+                                    .context = &attempt };
     asking->diagnosis = (struct diagnosis){ .wait = -1 };
 
-    if (provider_send(model, &request, &response, asking->cancel, err) < 0 || (http_is_success(&response) && drain(&attempt, err) < 0)) {
+    if (provider_send(model, &request, &response, asking->cancel, err) < 0 ||
+        (http_is_success(&response) && drain(&attempt, err) < 0)) {
         if (response.is_unreachable) {
-            error_set(err, FAULT_FAILED, "%s; start the server, or check providers.%s.base_url", err->text, model->provider);
+            error_set(err, FAULT_FAILED, "%s; start the server, or check providers.%s.base_url",
+                      err->text, model->provider);
             response.is_passing = asking->retries < UNREACHABLE_RETRIES;
         }
-        if (err->fault == FAULT_FAILED && !attempt.is_endless && (response.is_passing || http_is_success(&response)))
+        if (err->fault == FAULT_FAILED && !attempt.is_endless &&
+            (response.is_passing || http_is_success(&response)))
             asking->diagnosis.remedy = REMEDY_RETRY;
         if (!attempt.reply.failure || err->fault != FAULT_FAILED)
             return NULL;
     }
     if (!http_is_success(&response)) {
-        scoped(json) json_object *body = parse_leniently(buffer_text(&response.body), response.body.length);
+        scoped(json) json_object *body =
+            parse_leniently(buffer_text(&response.body), response.body.length);
         asking->diagnosis = diagnose(model, response.status, body, err);
     } else if (attempt.reply.failure) {
         asking->diagnosis = diagnose(model, 200, attempt.reply.failure, err);
@@ -155,13 +172,16 @@ static bool concede(struct asking *asking, const struct error *err)
     enum remedy remedy = asking->diagnosis.remedy;
     size_t count = json_count(asking->request->messages);
     const char *what;
-    if (remedy == REMEDY_DROP_IMAGES && history_has(asking->request, made->images_before, "images")) {
+    if (remedy == REMEDY_DROP_IMAGES &&
+        history_has(asking->request, made->images_before, "images")) {
         made->images_before = count;
         what = "images";
-    } else if (remedy == REMEDY_DROP_REASONING && history_has(asking->request, made->reasoning_before, "native")) {
+    } else if (remedy == REMEDY_DROP_REASONING &&
+               history_has(asking->request, made->reasoning_before, "native")) {
         made->reasoning_before = count;
         what = "earlier reasoning";
-    } else if (remedy == REMEDY_COMPACT && asking->diagnosis.blames_cap && model_output_cap(asking->model) && !made->output_cap) {
+    } else if (remedy == REMEDY_COMPACT && asking->diagnosis.blames_cap &&
+               model_output_cap(asking->model) && !made->output_cap) {
         made->output_cap = true;
         what = "the output cap";
     } else {
@@ -175,23 +195,31 @@ static bool concede(struct asking *asking, const struct error *err)
 
 static int wait_to_retry(struct asking *asking, struct error *err)
 {
-    double asked = asking->diagnosis.wait, seconds = asked >= 0 ? asked : http_backoff(asking->retries);
-    if (asking->diagnosis.remedy != REMEDY_RETRY || asking->retries++ >= json_int(asking->model->settings, "retries", RETRIES))
+    double asked = asking->diagnosis.wait,
+           seconds = asked >= 0 ? asked : http_backoff(asking->retries);
+    if (asking->diagnosis.remedy != REMEDY_RETRY ||
+        asking->retries++ >= json_int(asking->model->settings, "retries", RETRIES))
         return -1;
     if (seconds > WAIT_LIMIT)
-        return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later", err->text, seconds);
-    event_emit(asking->listener, json_make("type", "retry", "text", err->text, "seconds", seconds, "status", asking->diagnosis.status ? json_of(asking->diagnosis.status) : NULL));
+        return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later",
+                    err->text, seconds);
+    event_emit(asking->listener,
+               json_make("type", "retry", "text", err->text, "seconds", seconds, "status",
+                         asking->diagnosis.status ? json_of(asking->diagnosis.status) : NULL));
     return cancel_sleep(asking->cancel, seconds, err);
 }
 
-json_object *model_ask(struct model *model, const struct request *request, const struct listener *listener,
-                       struct cancel *cancel, bool *overflow, struct error *err)
+json_object *model_ask(struct model *model, const struct request *request,
+                       const struct listener *listener, struct cancel *cancel, bool *overflow,
+                       struct error *err)
 {
     struct body aside = { 0 };
-    struct asking asking = { model, request, request->edition ? &model->body : &aside, listener, cancel, .retries = 0 };
+    struct asking asking = { model,    request, request->edition ? &model->body : &aside,
+                             listener, cancel,  .retries = 0 };
     double start = clock_now();
     json_object *event;
-    while (!(event = try_once(&asking, err)) && (concede(&asking, err) || wait_to_retry(&asking, err) == 0))
+    while (!(event = try_once(&asking, err)) &&
+           (concede(&asking, err) || wait_to_retry(&asking, err) == 0))
         ;
     drop_buffer(&aside.text);
     *overflow = asking.diagnosis.remedy == REMEDY_COMPACT;
@@ -201,6 +229,7 @@ json_object *model_ask(struct model *model, const struct request *request, const
     json_set(event, "ms", (int64_t)((clock_now() - start) * 1000));
     window_watch(model, request, event, listener, cancel);
     json_set(event, "window", model->window ? json_of(model->window) : NULL);
-    json_set(event, "output_cap", model_output_cap(model) ? json_of(model_output_cap(model)) : NULL);
+    json_set(event, "output_cap",
+             model_output_cap(model) ? json_of(model_output_cap(model)) : NULL);
     return event;
 }

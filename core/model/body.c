@@ -5,7 +5,8 @@
 static void write_head(struct body *body, const struct model *model, const struct request *request)
 {
     const char *key = model->api->messages_key;
-    scoped(json) json_object *head = model->api->head(model, request, body->concessions.output_cap ? 0 : model_output_cap(model));
+    scoped(json) json_object *head = model->api->head(
+        model, request, body->concessions.output_cap ? 0 : model_output_cap(model));
     json_update(head, json_get(model->settings, "body"));
     scoped(json) json_object *opening = json_object_get(json_get(head, key));
     json_object_object_del(head, key);
@@ -42,7 +43,8 @@ void body_update(struct body *body, const struct model *model, const struct requ
         /* The last run is not settled: it may yet grow, and it carries the cache mark. */
         body->settled_length = body->text.length;
         body->settled_count = run.first = run.end;
-        while (run.end < count && is_assistant(request, run.end) == is_assistant(request, run.first))
+        while (run.end < count &&
+               is_assistant(request, run.end) == is_assistant(request, run.first))
             run.end++;
         run.is_last = run.end == count;
         scoped(json) json_object *items = json_object_new_array();
@@ -52,6 +54,7 @@ void body_update(struct body *body, const struct model *model, const struct requ
             buffer_add_char(&body->text, ',');
         }
     }
-    buffer_set_length(&body->text, body->text.length - (body->text.bytes[body->text.length - 1] == ','));
+    buffer_set_length(&body->text,
+                      body->text.length - (body->text.bytes[body->text.length - 1] == ','));
     buffer_add_text(&body->text, "]}");
 }

@@ -8,8 +8,9 @@ enum { ID_LIMIT = 40, NO_INDEX = -1 };
 
 static json_object *describe_tool(const struct tool *tool, json_object *schema)
 {
-    return json_make("type", "function", "function",
-                     json_make("name", tool->name, "description", tool->description, "parameters", schema));
+    return json_make(
+        "type", "function", "function",
+        json_make("name", tool->name, "description", tool->description, "parameters", schema));
 }
 
 static void set_reasoning(json_object *head, const struct model *model)
@@ -17,7 +18,8 @@ static void set_reasoning(json_object *head, const struct model *model)
     const char *effort = json_string(model->settings, "effort");
     bool off = model->reasoning_off;
     if (model_speaks(model, "openrouter") && (off || effort))
-        json_set(head, "reasoning", off ? json_make("enabled", (bool)false) : json_make("effort", effort));
+        json_set(head, "reasoning",
+                 off ? json_make("enabled", (bool)false) : json_make("effort", effort));
     else if (!off)
         json_set(head, "reasoning_effort", effort);
     else if (model_speaks(model, "deepseek"))
@@ -31,7 +33,8 @@ static void set_reasoning(json_object *head, const struct model *model)
 /* Other models cache by themselves. */
 static bool needs_cache_marks(const struct model *model)
 {
-    return model_speaks(model, "openrouter") && json_flag(model->settings, "cache", strstr(model->id, "claude"));
+    return model_speaks(model, "openrouter") &&
+           json_flag(model->settings, "cache", strstr(model->id, "claude"));
 }
 
 /* Takes the text. */
@@ -39,31 +42,38 @@ static json_object *content_of(json_object *text, bool is_marked)
 {
     if (!is_marked)
         return text;
-    return json_list_of(json_make("type", "text", "text", text, "cache_control", json_make("type", "ephemeral")));
+    return json_list_of(
+        json_make("type", "text", "text", text, "cache_control", json_make("type", "ephemeral")));
 }
 
 static json_object *head_of(const struct model *model, const struct request *request, long cap)
 {
     json_object *head = json_make("model", model->id, "stream", (bool)true, "stream_options",
                                   json_make("include_usage", (bool)true), "temperature",
-                                  json_object_get(json_get(model->settings, "temperature")), "tools",
-                                  portable_tools(model, request, describe_tool));
+                                  json_object_get(json_get(model->settings, "temperature")),
+                                  "tools", portable_tools(model, request, describe_tool));
     if (cap)
         json_set(head, model_speaks(model, "openai") ? "max_completion_tokens" : "max_tokens", cap);
     set_reasoning(head, model);
     if (!text_is_blank(request->system))
-        json_set(head, "messages", json_list_of(json_make("role", "system", "content",
-                                                          content_of(json_new_text(request->system), needs_cache_marks(model)))));
+        json_set(head, "messages",
+                 json_list_of(json_make(
+                     "role", "system", "content",
+                     content_of(json_new_text(request->system), needs_cache_marks(model)))));
     return head;
 }
 
-static json_object *encode_call(const struct run *run, json_object *call, json_object *extra, bool is_first)
+static json_object *encode_call(const struct run *run, json_object *call, json_object *extra,
+                                bool is_first)
 {
-    json_object *encoded = json_make("id", portable_id(json_string(call, "id"), ID_LIMIT, false), "type", "function", "function",
-                                     json_make("name", portable_name(call), "arguments", portable_arguments(call, true)),
-                                     "extra_content", json_object_get(extra));
+    json_object *encoded = json_make(
+        "id", portable_id(json_string(call, "id"), ID_LIMIT, false), "type", "function", "function",
+        json_make("name", portable_name(call), "arguments", portable_arguments(call, true)),
+        "extra_content", json_object_get(extra));
     if (!extra && is_first && model_speaks(run->model, "gemini"))
-        json_set(encoded, "extra_content", json_make("google", json_make("thought_signature", "skip_thought_signature_validator")));
+        json_set(encoded, "extra_content",
+                 json_make("google",
+                           json_make("thought_signature", "skip_thought_signature_validator")));
     return encoded;
 }
 
@@ -82,7 +92,8 @@ static json_object *encode_assistant(const struct run *run, json_object *message
         json_set(encoded, "tool_calls", json_object_new_array());
     json_each(call, calls)
         json_push(json_get(encoded, "tool_calls"),
-                  encode_call(run, call, json_at(json_get(native, "extras"), call_index), call_index == 0));
+                  encode_call(run, call, json_at(json_get(native, "extras"), call_index),
+                              call_index == 0));
     return encoded;
 }
 
@@ -94,7 +105,8 @@ static json_object *encode_user(json_object *text, json_object *given, bool is_m
         return json_make("role", "user", "content", content_of(text, is_marked));
     json_object *parts = json_list_of(json_make("type", "text", "text", text));
     json_each(image, images)
-        json_push(parts, json_make("type", "image_url", "image_url", json_make("url", json_string(image, "url"))));
+        json_push(parts, json_make("type", "image_url", "image_url",
+                                   json_make("url", json_string(image, "url"))));
     return json_make("role", "user", "content", parts);
 }
 
@@ -103,17 +115,23 @@ static void encode(json_object *out, const struct run *run)
     /* A tool's message holds only text, so images follow the last one. */
     scoped(json) json_object *images = json_object_new_array();
     each_message(message, run) {
-        bool is_marked = run->is_last && message_index + 1 == run->end && needs_cache_marks(run->model);
+        bool is_marked =
+            run->is_last && message_index + 1 == run->end && needs_cache_marks(run->model);
         if (event_is(message, "assistant")) {
             json_push(out, encode_assistant(run, message, message_index));
         } else if (event_is(message, "user")) {
-            json_push(out, encode_user(portable_text(run, message_index), portable_images(run, message_index, true), is_marked));
+            json_push(out, encode_user(portable_text(run, message_index),
+                                       portable_images(run, message_index, true), is_marked));
         } else {
-            json_push(out, json_make("role", "tool", "tool_call_id", portable_id(json_string(message, "id"), ID_LIMIT, false),
-                                     "content", content_of(portable_text(run, message_index), is_marked)));
+            json_push(out,
+                      json_make("role", "tool", "tool_call_id",
+                                portable_id(json_string(message, "id"), ID_LIMIT, false), "content",
+                                content_of(portable_text(run, message_index), is_marked)));
             array_extend(images, portable_images(run, message_index, true));
-            if (json_count(images) && !event_is(json_at(run->request->messages, message_index + 1), "tool_result"))
-                json_push(out, encode_user(json_new_text("The images of those results:"), take(images), false));
+            if (json_count(images) &&
+                !event_is(json_at(run->request->messages, message_index + 1), "tool_result"))
+                json_push(out, encode_user(json_new_text("The images of those results:"),
+                                           take(images), false));
         }
     }
 }
@@ -128,7 +146,8 @@ static json_object *native_of(struct reply *reply)
 /* Servers leave out indexes, reuse them, and repeat ids; a new id always starts a call. */
 static struct block *call_for(struct reply *reply, json_object *delta)
 {
-    const char *id = json_string(delta, "id") ?: "", *name = json_string(json_get(delta, "function"), "name") ?: "";
+    const char *id = json_string(delta, "id") ?: "",
+               *name = json_string(json_get(delta, "function"), "name") ?: "";
     int64_t index = json_int(delta, "index", NO_INDEX);
     for (size_t i = reply->count; i--;) {
         struct block *call = &reply->blocks[i];
@@ -136,9 +155,12 @@ static struct block *call_for(struct reply *reply, json_object *delta)
             (*id && call->id && !text_is(call->id, id)))
             continue;
         /* With no id or index to tell them apart, a second name after whole arguments does. */
-        bool restarts = *name && call->name && text_ends(buffer_text(&call->text), "}") &&
-                        text_starts(json_string(json_get(delta, "function"), "arguments") ?: "{", "{");
-        scoped(json) json_object *whole = restarts ? json_parse_object(call->text.bytes, call->text.length, &(struct error){ 0 }) : NULL;
+        bool restarts =
+            *name && call->name && text_ends(buffer_text(&call->text), "}") &&
+            text_starts(json_string(json_get(delta, "function"), "arguments") ?: "{", "{");
+        scoped(json) json_object *whole =
+            restarts ? json_parse_object(call->text.bytes, call->text.length, &(struct error){ 0 })
+                     : NULL;
         if (!whole || (*id && index != NO_INDEX))
             return call;
         break;
@@ -149,7 +171,8 @@ static struct block *call_for(struct reply *reply, json_object *delta)
 static void decode_call(struct reply *reply, json_object *delta)
 {
     struct block *call = call_for(reply, delta);
-    json_object *function = json_get(delta, "function"), *arguments = json_get(function, "arguments");
+    json_object *function = json_get(delta, "function"),
+                *arguments = json_get(function, "arguments");
     block_identify(call, json_string(delta, "id"), json_string(function, "name"));
     if (arguments)
         buffer_add_text(&call->text, json_text(arguments) ?: json_dump(arguments));
@@ -164,12 +187,16 @@ static void decode_detail(struct reply *reply, json_object *piece)
         json_set(reply->native, "details", json_object_new_array());
     json_object *details = json_get(reply->native, "details"), *last = json_last(details);
     const char *type = json_string(piece, "type");
-    const char *key = text_is(type, "reasoning.text") ? "text" : text_is(type, "reasoning.summary") ? "summary" : NULL;
-    if (!key || !text_is(type, json_string(last, "type")) || json_int(piece, "index", 0) != json_int(last, "index", 0)) {
+    const char *key = text_is(type, "reasoning.text")      ? "text"
+                      : text_is(type, "reasoning.summary") ? "summary"
+                                                           : NULL;
+    if (!key || !text_is(type, json_string(last, "type")) ||
+        json_int(piece, "index", 0) != json_int(last, "index", 0)) {
         json_push(details, json_copy(piece));
         return;
     }
-    scoped(memory) char *joined = text_format("%s%s", json_string(last, key) ?: "", json_string(piece, key) ?: "");
+    scoped(memory) char *joined =
+        text_format("%s%s", json_string(last, key) ?: "", json_string(piece, key) ?: "");
     json_set(last, key, joined);
     if (!text_is_blank(json_string(piece, "signature")))
         json_set(last, "signature", json_string(piece, "signature"));
@@ -195,15 +222,21 @@ static void decode_delta(struct reply *reply, json_object *delta)
 static void decode(struct reply *reply, const char *, json_object *data)
 {
     json_object *choice = json_at(json_get(data, "choices"), 0);
-    reply_count_inclusive(reply, json_get(data, "usage") ?: json_get(choice, "usage"), "prompt_tokens", "completion_tokens");
+    reply_count_inclusive(reply, json_get(data, "usage") ?: json_get(choice, "usage"),
+                          "prompt_tokens", "completion_tokens");
     decode_delta(reply, json_get(choice, "delta") ?: json_get(choice, "message"));
 
     const char *reason = json_string(choice, "finish_reason");
-    bool is_garbled = !reply->count && text_starts(json_string(choice, "native_finish_reason") ?: "", "MALFORMED");
+    bool is_garbled = !reply->count &&
+                      text_starts(json_string(choice, "native_finish_reason") ?: "", "MALFORMED");
     if (text_is(reason, "error") || text_is(reason, "network_error") || is_garbled)
-        reply_fail(reply, json_object_get(json_get(choice, "error")) ?: json_make("type", "server_error", "message", "the reply ended in an error"));
+        reply_fail(reply, json_object_get(json_get(choice, "error"))
+                              ?: json_make("type", "server_error", "message",
+                                           "the reply ended in an error"));
     else if (!text_is_blank(reason))
-        reply->stop = text_is(reason, "length") ? "length" : text_is(reason, "content_filter") ? "refusal" : "end";
+        reply->stop = text_is(reason, "length")           ? "length"
+                      : text_is(reason, "content_filter") ? "refusal"
+                                                          : "end";
 }
 
 static void finish(struct reply *reply)
@@ -219,4 +252,6 @@ static void finish(struct reply *reply)
         json_set(native_of(reply), "extras", take(extras));
 }
 
-const struct api chat_api = { "chat", "/chat/completions", "messages", sse_feed, head_of, encode, decode, finish };
+const struct api chat_api = {
+    "chat", "/chat/completions", "messages", sse_feed, head_of, encode, decode, finish
+};

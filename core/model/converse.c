@@ -12,7 +12,8 @@ static bool is_claude(const struct model *model)
     return strstr(model->id, "claude");
 }
 
-static void add_cache_point(json_object *content, const struct model *model, const struct request *request)
+static void add_cache_point(json_object *content, const struct model *model,
+                            const struct request *request)
 {
     if (request->edition && json_flag(model->settings, "cache", is_claude(model)))
         json_push(content, json_make("cachePoint", json_make("type", "default")));
@@ -20,14 +21,17 @@ static void add_cache_point(json_object *content, const struct model *model, con
 
 static json_object *describe_tool(const struct tool *tool, json_object *schema)
 {
-    return json_make("toolSpec", json_make("name", tool->name, "description", text_is_blank(tool->description) ? tool->name : tool->description,
-                                           "inputSchema", json_make("json", schema)));
+    return json_make("toolSpec",
+                     json_make("name", tool->name, "description",
+                               text_is_blank(tool->description) ? tool->name : tool->description,
+                               "inputSchema", json_make("json", schema)));
 }
 
 static json_object *head_of(const struct model *model, const struct request *request, long cap)
 {
-    json_object *head = json_make("inferenceConfig", json_make("maxTokens", cap ? json_of(cap) : NULL, "temperature",
-                                                               json_object_get(json_get(model->settings, "temperature"))));
+    json_object *head = json_make(
+        "inferenceConfig", json_make("maxTokens", cap ? json_of(cap) : NULL, "temperature",
+                                     json_object_get(json_get(model->settings, "temperature"))));
     json_object *tools = portable_tools(model, request, describe_tool);
     json_set(head, "toolConfig", tools ? json_make("tools", tools) : NULL);
     if (!text_is_blank(request->system)) {
@@ -51,9 +55,12 @@ static bool has_tools(const struct run *run)
 static json_object *encode_call(const struct run *run, json_object *call)
 {
     if (has_tools(run))
-        return json_make("toolUse", json_make("toolUseId", portable_id(json_string(call, "id"), ID_LIMIT, true), "name",
-                                              portable_name(call), "input", portable_arguments(call, false)));
-    scoped(memory) char *text = text_format("[called %s %s]", json_string(call, "name"), json_string(call, "arguments"));
+        return json_make("toolUse",
+                         json_make("toolUseId",
+                                   portable_id(json_string(call, "id"), ID_LIMIT, true), "name",
+                                   portable_name(call), "input", portable_arguments(call, false)));
+    scoped(memory) char *text =
+        text_format("[called %s %s]", json_string(call, "name"), json_string(call, "arguments"));
     return json_make("text", text);
 }
 
@@ -70,7 +77,10 @@ static void add_assistant(json_object *content, const struct run *run, size_t in
         else if (text_is(kind, "redacted"))
             json_push(content, json_make("reasoningContent", json_make("redactedContent", text)));
         else if (signature || !is_claude(run->model))
-            json_push(content, json_make("reasoningContent", json_make("reasoningText", json_make("text", text, "signature", signature))));
+            json_push(content,
+                      json_make("reasoningContent",
+                                json_make("reasoningText",
+                                          json_make("text", text, "signature", signature))));
     }
 }
 
@@ -78,8 +88,10 @@ static void add_images(json_object *content, const struct run *run, size_t index
 {
     scoped(json) json_object *images = portable_images(run, index, false);
     json_each(image, images)
-        json_push(content, json_make("image", json_make("format", json_string(image, "mime") + strlen("image/"),
-                                                        "source", json_make("bytes", json_string(image, "data")))));
+        json_push(content,
+                  json_make("image",
+                            json_make("format", json_string(image, "mime") + strlen("image/"),
+                                      "source", json_make("bytes", json_string(image, "data")))));
 }
 
 static void encode(json_object *out, const struct run *run)
@@ -93,12 +105,19 @@ static void encode(json_object *out, const struct run *run)
             add_assistant(content, run, message_index);
             continue;
         }
-        bool is_result = event_is(message, "tool_result") && has_tools(run), ok = json_flag(message, "ok", true);
+        bool is_result = event_is(message, "tool_result") && has_tools(run),
+             ok = json_flag(message, "ok", true);
         json_object *parts = json_list_of(json_make("text", portable_text(run, message_index)));
         add_images(!is_result || (is_rich && ok) ? parts : after, run, message_index);
         if (is_result)
-            json_push(content, json_make("toolResult", json_make("toolUseId", portable_id(json_string(message, "id"), ID_LIMIT, true),
-                                                                 "content", parts, "status", !is_rich ? NULL : ok ? "success" : "error")));
+            json_push(content,
+                      json_make("toolResult",
+                                json_make("toolUseId",
+                                          portable_id(json_string(message, "id"), ID_LIMIT, true),
+                                          "content", parts, "status",
+                                          !is_rich ? NULL
+                                          : ok     ? "success"
+                                                   : "error")));
         else
             array_extend(after, parts);
     }
@@ -112,15 +131,19 @@ static void encode(json_object *out, const struct run *run)
 
 static void decode_delta(struct reply *reply, int64_t index, json_object *delta)
 {
-    json_object *reasoning = json_get(delta, "reasoningContent"), *redacted = json_get(reasoning, "redactedContent");
+    json_object *reasoning = json_get(delta, "reasoningContent"),
+                *redacted = json_get(reasoning, "redactedContent");
     reply_say(reply, BLOCK_TEXT, index, json_string(delta, "text"));
     reply_say(reply, BLOCK_REASONING, index, json_string(reasoning, "text"));
     if (json_string(reasoning, "signature"))
-        buffer_add_text(&reply_block(reply, BLOCK_REASONING, index)->signature, json_string(reasoning, "signature"));
+        buffer_add_text(&reply_block(reply, BLOCK_REASONING, index)->signature,
+                        json_string(reasoning, "signature"));
     if (json_text(redacted)) /* each piece is padded, so they join only as bytes */
-        base64_decode(&reply_block(reply, BLOCK_REDACTED, index)->text, json_text(redacted), json_text_length(redacted));
+        base64_decode(&reply_block(reply, BLOCK_REDACTED, index)->text, json_text(redacted),
+                      json_text_length(redacted));
     if (json_has(delta, "toolUse"))
-        buffer_add_text(&reply_block(reply, BLOCK_CALL, index)->text, json_string(json_get(delta, "toolUse"), "input") ?: "");
+        buffer_add_text(&reply_block(reply, BLOCK_CALL, index)->text,
+                        json_string(json_get(delta, "toolUse"), "input") ?: "");
 }
 
 static void decode(struct reply *reply, const char *name, json_object *data)
@@ -128,7 +151,8 @@ static void decode(struct reply *reply, const char *name, json_object *data)
     int64_t index = json_int(data, "contentBlockIndex", 0);
     json_object *start = json_dig(data, "start", "toolUse"), *usage = json_get(data, "usage");
     if (start)
-        block_identify(reply_add(reply, BLOCK_CALL, index), json_string(start, "toolUseId"), json_string(start, "name"));
+        block_identify(reply_add(reply, BLOCK_CALL, index), json_string(start, "toolUseId"),
+                       json_string(start, "name"));
     if (text_is(name, "contentBlockDelta"))
         decode_delta(reply, index, json_get(data, "delta"));
     if (text_is(name, "messageStop"))
@@ -143,7 +167,8 @@ static void decode(struct reply *reply, const char *name, json_object *data)
 
 static void finish(struct reply *reply)
 {
-    for (struct block *block = reply->blocks; block && block < reply->blocks + reply->count; block++) {
+    for (struct block *block = reply->blocks; block && block < reply->blocks + reply->count;
+         block++) {
         if (block->kind != BLOCK_REDACTED)
             continue;
         scoped(buffer) struct buffer bytes = block->text;
@@ -153,4 +178,6 @@ static void finish(struct reply *reply)
     reply->native = reply_signed_blocks(reply);
 }
 
-const struct api converse_api = { "converse", "/converse-stream", "messages", eventstream_feed, head_of, encode, decode, finish };
+const struct api converse_api = {
+    "converse", "/converse-stream", "messages", eventstream_feed, head_of, encode, decode, finish
+};

@@ -37,7 +37,8 @@ static long number_after(const char *text, const char *phrase)
 
 static double wait_asked(struct http *http, json_object *error)
 {
-    const char *given = http_header(http, "retry-after-ms") ?: http_header(http, "x-amz-retry-after");
+    const char *given =
+        http_header(http, "retry-after-ms") ?: http_header(http, "x-amz-retry-after");
     if (given)
         return strtod(given, NULL) / 1000;
     if ((given = http_header(http, "retry-after"))) {
@@ -59,16 +60,20 @@ static bool is_passing(struct http *http, long status, const char *all)
     if (mentions(all, "insufficient_quota"))
         return false;
     if (status == 200)
-        return !mentions(all, "invalid_", "validationException", "authentication", "permission", "accessDenied");
+        return !mentions(all, "invalid_", "validationException", "authentication", "permission",
+                         "accessDenied");
     return status == 408 || status == 409 || status == 429 || status >= 500;
 }
 
 static enum remedy remedy_for(struct http *http, long status, const char *all)
 {
-    if (status == 413 || (status != 429 && mentions(all, "context_length_exceeded", "exceeds the context window",
-            "prompt is too long", "prompt too long", "input is too long", "request_too_large", "maximum context length",
-            "exceeds the maximum number of tokens", "input token count", "exceed_context_size", "exceed context limit",
-            "longer than the context length", "no user query found")))
+    if (status == 413 ||
+        (status != 429 &&
+         mentions(all, "context_length_exceeded", "exceeds the context window",
+                  "prompt is too long", "prompt too long", "input is too long", "request_too_large",
+                  "maximum context length", "exceeds the maximum number of tokens",
+                  "input token count", "exceed_context_size", "exceed context limit",
+                  "longer than the context length", "no user query found")))
         return REMEDY_COMPACT;
     /* llama.cpp answers 500 to an image that its model cannot take. */
     if (status == 400 || status == 422 || mentions(all, "image input is not supported")) {
@@ -88,7 +93,8 @@ static char *cure_for(const struct model *model, long status, const char *all)
     if (status == 401 || status == 403)
         return text_format("; check providers.%s.api_key_env or its credentials", model->provider);
     if (status == 404 || (status >= 300 && status < 400))
-        return text_format("; check providers.%s.base_url, and the name against `rein models`", model->provider);
+        return text_format("; check providers.%s.base_url, and the name against `rein models`",
+                           model->provider);
     if (mentions(all, "no user query found"))
         return text_copy("; the server cut the prompt: raise OLLAMA_CONTEXT_LENGTH");
     if (model->api == &chat_api && mentions(all, "/v1/responses"))
@@ -96,21 +102,28 @@ static char *cure_for(const struct model *model, long status, const char *all)
     return text_copy("");
 }
 
-struct diagnosis diagnose(const struct model *model, long status, json_object *body, struct error *err)
+struct diagnosis diagnose(const struct model *model, long status, json_object *body,
+                          struct error *err)
 {
     json_object *error = unwrap(body);
     int64_t code = json_int(error, "code", 0);
     scoped(memory) char *message = message_of(error);
-    scoped(memory) char *all = text_format("%s %s", json_dump(body), http_header(model->http, "x-amzn-errortype") ?: "");
-    scoped(memory) char *cure = cure_for(model, status, all), *heading = text_format("HTTP %ld", status);
+    scoped(memory) char *all =
+        text_format("%s %s", json_dump(body), http_header(model->http, "x-amzn-errortype") ?: "");
+    scoped(memory) char *cure = cure_for(model, status, all),
+                        *heading = text_format("HTTP %ld", status);
     scoped(memory) char *safe = provider_redact(model, message);
-    error_set(err, FAULT_FAILED, "%s: %s: %.*s%s", model->name, status == 200 ? "the reply failed" : heading,
+    error_set(err, FAULT_FAILED, "%s: %s: %.*s%s", model->name,
+              status == 200 ? "the reply failed" : heading,
               (int)utf8_prefix(safe, strnlen(safe, 800)), safe, cure);
 
-    struct diagnosis diagnosis = { remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, all),
-                                   wait_asked(model->http, error), .status = status == 200 ? 0 : status };
+    struct diagnosis diagnosis = {
+        remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, all),
+        wait_asked(model->http, error), .status = status == 200 ? 0 : status
+    };
     if (diagnosis.remedy == REMEDY_COMPACT)
         diagnosis.window = number_after(all, "\"n_ctx\":") ?: number_after(all, "maximum context length is ") ?: number_after(all, " tokens > ");
-    diagnosis.blames_cap = mentions(message, "max_tokens", "completion", "output tokens", "in the output");
+    diagnosis.blames_cap =
+        mentions(message, "max_tokens", "completion", "output tokens", "in the output");
     return diagnosis;
 }

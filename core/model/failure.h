@@ -19,4 +19,5 @@ struct diagnosis {
 };
 
 /* `status` is 200 for an error inside a stream. Sets `err`. */
-struct diagnosis diagnose(const struct model *model, long status, json_object *body, struct error *err);
+struct diagnosis diagnose(const struct model *model, long status, json_object *body,
+                          struct error *err);

@@ -18,7 +18,9 @@ void claude_set_thinking(json_object *fields, const struct model *model, long ca
     }
     long budget = cap / (text_is(effort, "low") ? 8 : text_is(effort, "medium") ? 4 : 2);
     if (cap > BUDGET_LEAST)
-        json_set(fields, "thinking", json_make("type", "enabled", "budget_tokens", budget > BUDGET_LEAST ? budget : BUDGET_LEAST));
+        json_set(fields, "thinking",
+                 json_make("type", "enabled", "budget_tokens",
+                           budget > BUDGET_LEAST ? budget : BUDGET_LEAST));
 }
 
 static json_object *describe_tool(const struct tool *tool, json_object *schema)
@@ -28,18 +30,23 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
 
 static json_object *cache_mark(const struct model *model, const struct request *request)
 {
-    return request->edition && json_flag(model->settings, "cache", true) ? json_make("type", "ephemeral") : NULL;
+    return request->edition && json_flag(model->settings, "cache", true)
+               ? json_make("type", "ephemeral")
+               : NULL;
 }
 
 static json_object *head_of(const struct model *model, const struct request *request, long cap)
 {
     /* The mark at the top follows the last message by itself, so no sent byte has to change. */
-    json_object *head = json_make("model", model->id, "stream", (bool)true, "max_tokens", cap ?: CAP_LEAST, "temperature",
-                                  json_object_get(json_get(model->settings, "temperature")), "cache_control",
-                                  cache_mark(model, request), "tools", portable_tools(model, request, describe_tool));
+    json_object *head = json_make(
+        "model", model->id, "stream", (bool)true, "max_tokens", cap ?: CAP_LEAST, "temperature",
+        json_object_get(json_get(model->settings, "temperature")), "cache_control",
+        cache_mark(model, request), "tools", portable_tools(model, request, describe_tool));
     claude_set_thinking(head, model, cap ?: CAP_LEAST);
     if (!text_is_blank(request->system))
-        json_set(head, "system", json_list_of(json_make("type", "text", "text", request->system, "cache_control", cache_mark(model, request))));
+        json_set(head, "system",
+                 json_list_of(json_make("type", "text", "text", request->system, "cache_control",
+                                        cache_mark(model, request))));
     return head;
 }
 
@@ -50,14 +57,17 @@ static void add_assistant(json_object *content, const struct run *run, size_t in
         const char *kind = json_string(block, "kind"), *text = json_string(block, "text");
         json_object *call = json_get(block, "call");
         if (call)
-            json_push(content, json_make("type", "tool_use", "id", portable_id(json_string(call, "id"), ID_LIMIT, true),
-                                         "name", portable_name(call), "input", portable_arguments(call, false)));
+            json_push(content,
+                      json_make("type", "tool_use", "id",
+                                portable_id(json_string(call, "id"), ID_LIMIT, true), "name",
+                                portable_name(call), "input", portable_arguments(call, false)));
         else if (text_is(kind, "text"))
             json_push(content, json_make("type", "text", "text", text));
         else if (text_is(kind, "redacted"))
             json_push(content, json_make("type", "redacted_thinking", "data", text));
         else if (!text_is_blank(json_string(block, "signature")))
-            json_push(content, json_make("type", "thinking", "thinking", text, "signature", json_string(block, "signature")));
+            json_push(content, json_make("type", "thinking", "thinking", text, "signature",
+                                         json_string(block, "signature")));
     }
 }
 
@@ -65,8 +75,10 @@ static void add_images(json_object *content, const struct run *run, size_t index
 {
     scoped(json) json_object *images = portable_images(run, index, false);
     json_each(image, images)
-        json_push(content, json_make("type", "image", "source", json_make("type", "base64", "media_type",
-                                     json_string(image, "mime"), "data", json_string(image, "data"))));
+        json_push(content,
+                  json_make("type", "image", "source",
+                            json_make("type", "base64", "media_type", json_string(image, "mime"),
+                                      "data", json_string(image, "data"))));
 }
 
 static void encode(json_object *out, const struct run *run)
@@ -80,14 +92,17 @@ static void encode(json_object *out, const struct run *run)
             add_assistant(content, run, message_index);
             continue;
         }
-        json_object *parts = json_list_of(json_make("type", "text", "text", portable_text(run, message_index)));
+        json_object *parts =
+            json_list_of(json_make("type", "text", "text", portable_text(run, message_index)));
         bool has_failed = !json_flag(message, "ok", true);
         add_images(has_failed ? after : parts, run, message_index);
         if (event_is(message, "user"))
             array_extend(after, parts);
         else
-            json_push(content, json_make("type", "tool_result", "tool_use_id", portable_id(json_string(message, "id"), ID_LIMIT, true),
-                                         "content", parts, "is_error", has_failed ? json_new_bool(true) : NULL));
+            json_push(content,
+                      json_make("type", "tool_result", "tool_use_id",
+                                portable_id(json_string(message, "id"), ID_LIMIT, true), "content",
+                                parts, "is_error", has_failed ? json_new_bool(true) : NULL));
     }
     array_extend(content, after);
     json_push(out, json_make("role", role, "content", content));
@@ -100,12 +115,14 @@ void claude_stop(struct reply *reply, const char *reason)
     if (!reason)
         return;
     if (text_is(reason, "model_context_window_exceeded"))
-        reply_fail(reply, json_make("type", reason, "message", "the reply exceeds the context window"));
+        reply_fail(reply,
+                   json_make("type", reason, "message", "the reply exceeds the context window"));
     else if (text_is(reason, "schema_enforcement_failed") || text_starts(reason, "malformed_"))
         reply_fail(reply, json_make("type", "server_error", "message", reason));
     else if (text_is(reason, "max_tokens") || text_is(reason, "pause_turn"))
         reply->stop = "length";
-    else if (text_is(reason, "refusal") || text_is(reason, "content_filtered") || text_is(reason, "guardrail_intervened"))
+    else if (text_is(reason, "refusal") || text_is(reason, "content_filtered") ||
+             text_is(reason, "guardrail_intervened"))
         reply->stop = "refusal";
     else
         reply->stop = "end";
@@ -126,11 +143,14 @@ static void decode_piece(struct reply *reply, int64_t index, json_object *piece)
     reply_say(reply, BLOCK_TEXT, index, json_string(piece, "text"));
     reply_say(reply, BLOCK_REASONING, index, json_string(piece, "thinking"));
     if (json_string(piece, "signature"))
-        buffer_add_text(&reply_block(reply, BLOCK_REASONING, index)->signature, json_string(piece, "signature"));
+        buffer_add_text(&reply_block(reply, BLOCK_REASONING, index)->signature,
+                        json_string(piece, "signature"));
     if (event_is(piece, "redacted_thinking"))
-        buffer_add_text(&reply_add(reply, BLOCK_REDACTED, index)->text, json_string(piece, "data") ?: "");
+        buffer_add_text(&reply_add(reply, BLOCK_REDACTED, index)->text,
+                        json_string(piece, "data") ?: "");
     if (event_is(piece, "input_json_delta"))
-        buffer_add_text(&reply_block(reply, BLOCK_CALL, index)->text, json_string(piece, "partial_json") ?: "");
+        buffer_add_text(&reply_block(reply, BLOCK_CALL, index)->text,
+                        json_string(piece, "partial_json") ?: "");
     if (event_is(piece, "tool_use")) {
         struct block *call = reply_add(reply, BLOCK_CALL, index);
         block_identify(call, json_string(piece, "id"), json_string(piece, "name"));
@@ -155,11 +175,13 @@ static void decode(struct reply *reply, const char *, json_object *data)
 
 static void finish(struct reply *reply)
 {
-    for (struct block *block = reply->blocks; block && block < reply->blocks + reply->count; block++)
+    for (struct block *block = reply->blocks; block && block < reply->blocks + reply->count;
+         block++)
         if (block->extra && !block->text.length)
             json_write(&block->text, block->extra);
     json_object_put(reply->native);
     reply->native = reply_signed_blocks(reply);
 }
 
-const struct api messages_api = { "messages", "/messages", "messages", sse_feed, head_of, encode, decode, finish };
+const struct api messages_api = { "messages", "/messages", "messages", sse_feed,
+                                  head_of,    encode,      decode,     finish };

@@ -22,14 +22,16 @@ void array_extend(json_object *to, json_object *from)
 json_object *portable_native(const struct run *run, size_t index)
 {
     json_object *message = message_at(run, index);
-    bool holds = index >= run->request->unsigned_before && index >= run->concessions->reasoning_before &&
+    bool holds = index >= run->request->unsigned_before &&
+                 index >= run->concessions->reasoning_before &&
                  text_is(json_string(message, "model"), run->model->name);
     return holds ? json_dig(message, "native", run->model->api->name) : NULL;
 }
 
 static bool shows_images(const struct run *run, size_t index)
 {
-    return index >= run->concessions->images_before && json_flag(run->model->settings, "vision", true);
+    return index >= run->concessions->images_before &&
+           json_flag(run->model->settings, "vision", true);
 }
 
 json_object *portable_text(const struct run *run, size_t index)
@@ -37,8 +39,9 @@ json_object *portable_text(const struct run *run, size_t index)
     json_object *message = message_at(run, index);
     const char *text = json_string(message, "text");
     bool lacks_images = json_has(message, "images") && !shows_images(run, index);
-    scoped(memory) char *whole = text_format("%s%s", text_is_blank(text) ? "[nothing]" : text,
-                                             lacks_images ? "\n[The image is left out: this model does not take it.]" : "");
+    scoped(memory) char *whole =
+        text_format("%s%s", text_is_blank(text) ? "[nothing]" : text,
+                    lacks_images ? "\n[The image is left out: this model does not take it.]" : "");
     return json_new_text(whole);
 }
 
@@ -48,7 +51,8 @@ json_object *portable_images(const struct run *run, size_t index, bool as_urls)
     json_each(image, shows_images(run, index) ? json_get(message_at(run, index), "images") : NULL) {
         scoped(memory) char *encoded = image_encode(run->request->image_folder, image, as_urls);
         if (encoded)
-            json_push(images, json_make("mime", json_string(image, "mime"), as_urls ? "url" : "data", encoded));
+            json_push(images, json_make("mime", json_string(image, "mime"),
+                                        as_urls ? "url" : "data", encoded));
     }
     return images;
 }
@@ -63,7 +67,8 @@ json_object *portable_blocks(const struct run *run, size_t index)
         const char *kind = json_string(block, "kind");
         bool is_text = text_is(kind, "text");
         if (text_is(kind, "call") && next_call < json_count(calls))
-            json_push(blocks, json_make("kind", kind, "call", json_object_get(json_at(calls, next_call++))));
+            json_push(blocks, json_make("kind", kind, "call",
+                                        json_object_get(json_at(calls, next_call++))));
         else if (!text_is(kind, "call") && !(is_text && text_is_blank(json_string(block, "text"))))
             json_push(blocks, json_object_get(block));
         has_text |= is_text && !text_is_blank(json_string(block, "text"));
@@ -71,7 +76,8 @@ json_object *portable_blocks(const struct run *run, size_t index)
     if (!has_text && (!json_count(calls) || !text_is_blank(json_string(message, "text"))))
         json_push(blocks, json_make("kind", "text", "text", portable_text(run, index)));
     while (next_call < json_count(calls))
-        json_push(blocks, json_make("kind", "call", "call", json_object_get(json_at(calls, next_call++))));
+        json_push(blocks,
+                  json_make("kind", "call", "call", json_object_get(json_at(calls, next_call++))));
     return blocks;
 }
 
@@ -85,7 +91,8 @@ json_object *portable_id(const char *id, size_t limit, bool is_strict)
     bool fits = strlen(id) <= limit;
     for (const char *at = id; *at && is_strict; at++)
         fits &= is_name_letter(*at);
-    scoped(memory) char *other = fits ? NULL : text_format("call_%.24s", sha256_of(id, strlen(id)).hex);
+    scoped(memory) char *other =
+        fits ? NULL : text_format("call_%.24s", sha256_of(id, strlen(id)).hex);
     return json_new_text(other ?: id);
 }
 
@@ -112,13 +119,15 @@ json_object *portable_arguments(json_object *call, bool as_text)
 
 static bool has_type(json_object *schema, const char *type)
 {
-    return text_is(json_string(schema, "type"), type) || json_contains(json_get(schema, "type"), type);
+    return text_is(json_string(schema, "type"), type) ||
+           json_contains(json_get(schema, "type"), type);
 }
 
 /* What is dropped here is still checked before a call runs. */
 static void drop_refused(const struct model *model, json_object *schema)
 {
-    static const char *const for_gemini[] = { "$schema", "additionalProperties", "const", "propertyNames" };
+    static const char *const for_gemini[] = { "$schema", "additionalProperties", "const",
+                                              "propertyNames" };
     static const char *const bounds[] = { "maxLength", "minLength", "maxItems", "minItems" };
     for (size_t i = 0; model_speaks(model, "gemini") && i < countof(for_gemini); i++)
         json_object_object_del(schema, for_gemini[i]);
@@ -133,7 +142,8 @@ static void drop_refused(const struct model *model, json_object *schema)
 static void mend_schema(const struct model *model, json_object *schema)
 {
     static const char *const maps[] = { "properties", "patternProperties", "$defs", "definitions" };
-    static const char *const nested[] = { "items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf" };
+    static const char *const nested[] = { "items", "prefixItems", "additionalProperties",
+                                          "anyOf", "oneOf",       "allOf" };
     json_each(item, schema)
         mend_schema(model, item);
     if (!json_is(schema, object))
@@ -176,6 +186,7 @@ json_object *portable_tools(const struct model *model, const struct request *req
         return NULL;
     json_object *tools = json_object_new_array();
     for (size_t i = 0; i < request->tools->count; i++)
-        json_push(tools, describe(request->tools->items[i], portable_schema(model, request->tools->items[i])));
+        json_push(tools, describe(request->tools->items[i],
+                                  portable_schema(model, request->tools->items[i])));
     return tools;
 }

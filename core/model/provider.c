@@ -29,7 +29,9 @@ static int find_key(struct model *model, struct error *err)
     const char *variable = named ?: is_amazon ? "AWS_BEARER_TOKEN_BEDROCK" : NULL;
     const char *key = variable ? getenv(variable) : NULL;
     if (text_is_blank(key))
-        return named && !is_amazon ? fail_usage(err, "the provider `%s` needs a key: set %s", model->provider, named) : 0;
+        return named && !is_amazon ? fail_usage(err, "the provider `%s` needs a key: set %s",
+                                                model->provider, named)
+                                   : 0;
     key += strspn(key, " \t\r\n");
     size_t length = strcspn(key, "\r\n");
     if (!text_is_blank(key + length))
@@ -56,12 +58,20 @@ static int find_address(struct model *model, struct error *err)
         model->region = region_in(model->id) ?: text_copy(json_string(model->settings, "region")) ?: aws_region(&model->aws);
         if (!model->region && (url || model->key))
             model->region = text_copy("us-east-1");
-        if (!model->region || model->region[strspn(model->region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
-            return fail_usage(err, "the provider `%s` needs a region such as us-east-1: set AWS_REGION or its `region`", model->provider);
-        model->base_url = url ? NULL : text_format("https://bedrock-runtime.%s.amazonaws.com", model->region);
+        if (!model->region ||
+            model->region[strspn(model->region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+            return fail_usage(
+                err,
+                "the provider `%s` needs a region such as us-east-1: set AWS_REGION or its `region`",
+                model->provider);
+        model->base_url =
+            url ? NULL : text_format("https://bedrock-runtime.%s.amazonaws.com", model->region);
     }
-    if (!model->base_url && !text_starts(url ?: "", "http://") && !text_starts(url ?: "", "https://"))
-        return fail_usage(err, "the provider `%s` needs a `base_url` that starts with http:// or https://", model->provider);
+    if (!model->base_url && !text_starts(url ?: "", "http://") &&
+        !text_starts(url ?: "", "https://"))
+        return fail_usage(
+            err, "the provider `%s` needs a `base_url` that starts with http:// or https://",
+            model->provider);
     model->base_url = model->base_url ?: strndup(url, strlen(url) - text_ends(url, "/"));
     return 0;
 }
@@ -75,23 +85,32 @@ static void refuse_provider(const struct config *config, const char *provider, s
         buffer_printf(&names, "%s%s", names.length ? ", " : "", name);
     }
     if (guess.best)
-        error_set(err, FAULT_USAGE, "unknown provider `%s`; did you mean `%s`?", provider, guess.best);
+        error_set(err, FAULT_USAGE, "unknown provider `%s`; did you mean `%s`?", provider,
+                  guess.best);
     else
-        error_set(err, FAULT_USAGE, "unknown provider `%s`; a model is PROVIDER/NAME, with one of: %s", provider, buffer_text(&names));
+        error_set(err, FAULT_USAGE,
+                  "unknown provider `%s`; a model is PROVIDER/NAME, with one of: %s", provider,
+                  buffer_text(&names));
 }
 
-struct model *provider_open(const struct config *config, const char *provider, const char *id, struct error *err)
+struct model *provider_open(const struct config *config, const char *provider, const char *id,
+                            struct error *err)
 {
     static const struct api *const apis[] = { &responses_api, &messages_api, &converse_api };
-    json_object *entry = config_get(config, "providers", provider), *reasoning = config_get(config, "reasoning");
+    json_object *entry = config_get(config, "providers", provider),
+                *reasoning = config_get(config, "reasoning");
     if (!entry) {
         refuse_provider(config, provider, err);
         return NULL;
     }
     scoped(model) struct model *model = allocate(sizeof *model);
-    *model = (struct model){ .api = &chat_api, .name = text_format("%s/%s", provider, id ?: ""), .provider = text_copy(provider),
-                             .settings = settings_of(config, entry, id), .http = http_open(),
-                             .reasoning_off = text_is(json_text(reasoning), "off") || !json_flag(config->settings, "reasoning", true) };
+    *model = (struct model){ .api = &chat_api,
+                             .name = text_format("%s/%s", provider, id ?: ""),
+                             .provider = text_copy(provider),
+                             .settings = settings_of(config, entry, id),
+                             .http = http_open(),
+                             .reasoning_off = text_is(json_text(reasoning), "off") ||
+                                              !json_flag(config->settings, "reasoning", true) };
     model->id = model->name + strlen(provider) + 1;
     model->window = json_int(model->settings, "context_window", 0);
     for (size_t i = 0; i < countof(apis); i++)
@@ -104,7 +123,8 @@ struct model *model_open(const struct config *config, const char *name, struct e
 {
     name = name ?: json_string(config->settings, "model");
     if (!name) {
-        error_set(err, FAULT_USAGE, "no model is chosen: pass -m PROVIDER/NAME, or set `model` in "
+        error_set(err, FAULT_USAGE,
+                  "no model is chosen: pass -m PROVIDER/NAME, or set `model` in "
                   "~/.config/rein/rein.yaml; `rein models` lists what there is");
         return NULL;
     }
@@ -113,7 +133,8 @@ struct model *model_open(const struct config *config, const char *name, struct e
     json_object *entry = config_get(config, "providers", provider);
     const char *id = *slash && slash[1] ? slash + 1 : json_string(entry, "default_model");
     if (entry && !id) {
-        error_set(err, FAULT_USAGE, "name a model as %s/NAME; `rein models %s` lists them", provider, provider);
+        error_set(err, FAULT_USAGE, "name a model as %s/NAME; `rein models %s` lists them",
+                  provider, provider);
         return NULL;
     }
     return provider_open(config, provider, id, err);
@@ -149,8 +170,10 @@ long model_window(const struct model *model)
 long model_output_cap(const struct model *model)
 {
     /* Messages requires a cap, and Bedrock's own for Claude is low. */
-    bool needs_one = model->api == &messages_api || (model->api == &converse_api && strstr(model->id, "claude"));
-    long usual = model->window && model->window / 4 < CLAUDE_OUTPUT_CAP ? model->window / 4 : CLAUDE_OUTPUT_CAP;
+    bool needs_one =
+        model->api == &messages_api || (model->api == &converse_api && strstr(model->id, "claude"));
+    long usual = model->window && model->window / 4 < CLAUDE_OUTPUT_CAP ? model->window / 4
+                                                                        : CLAUDE_OUTPUT_CAP;
     return json_int(model->settings, "max_output_tokens", needs_one ? usual : 0);
 }
 
@@ -179,11 +202,13 @@ static void set_headers(json_object *headers, const struct model *model)
 int provider_send(struct model *model, struct http_request *request, struct http_response *response,
                   struct cancel *cancel, struct error *err)
 {
-    scoped(json) json_object *headers = json_make("content-type", request->body ? "application/json" : NULL);
+    scoped(json) json_object *headers =
+        json_make("content-type", request->body ? "application/json" : NULL);
     set_headers(headers, model);
     struct http_request full = *request;
     full.headers = headers;
-    full.silence = request->silence ?: json_number(model->settings, "timeout_seconds", SILENCE_SECONDS);
+    full.silence =
+        request->silence ?: json_number(model->settings, "timeout_seconds", SILENCE_SECONDS);
     if (model->api == &converse_api && !model->key) {
         if (aws_refresh(&model->aws, cancel, err) < 0)
             return -1;

@@ -39,7 +39,8 @@ void reply_say(struct reply *reply, enum block_kind kind, int64_t index, const c
     if (!piece || !*piece)
         return;
     buffer_add_text(&reply_block(reply, kind, index)->text, piece);
-    event_emit(reply->listener, json_make("type", kind == BLOCK_TEXT ? "text" : "reasoning", "text", piece));
+    event_emit(reply->listener,
+               json_make("type", kind == BLOCK_TEXT ? "text" : "reasoning", "text", piece));
 }
 
 void block_identify(struct block *call, const char *id, const char *name)
@@ -58,15 +59,18 @@ void reply_fail(struct reply *reply, json_object *error)
         reply->failure = error;
 }
 
-void reply_count_inclusive(struct reply *reply, json_object *usage, const char *input, const char *output)
+void reply_count_inclusive(struct reply *reply, json_object *usage, const char *input,
+                           const char *output)
 {
     if (!json_is(usage, object))
         return;
     scoped(memory) char *key = text_format("%s_details", input);
     json_object *details = json_get(usage, key);
-    reply->cache_read = json_int(details, "cached_tokens", json_int(usage, "prompt_cache_hit_tokens", 0));
+    reply->cache_read =
+        json_int(details, "cached_tokens", json_int(usage, "prompt_cache_hit_tokens", 0));
     reply->cache_write = json_int(details, "cache_write_tokens", 0);
-    reply->input = (int64_t)((uint64_t)json_int(usage, input, 0) - (uint64_t)reply->cache_read - (uint64_t)reply->cache_write);
+    reply->input = (int64_t)((uint64_t)json_int(usage, input, 0) - (uint64_t)reply->cache_read -
+                             (uint64_t)reply->cache_write);
     reply->output = json_int(usage, output, 0);
 }
 
@@ -78,7 +82,8 @@ json_object *reply_signed_blocks(const struct reply *reply)
     for (size_t i = 0; i < reply->count; i++) {
         const struct block *block = &reply->blocks[i];
         is_signed |= block->kind == BLOCK_REASONING || block->kind == BLOCK_REDACTED;
-        json_push(blocks, json_make("kind", kinds[block->kind], "text", block->kind == BLOCK_CALL ? NULL : buffer_text(&block->text),
+        json_push(blocks, json_make("kind", kinds[block->kind], "text",
+                                    block->kind == BLOCK_CALL ? NULL : buffer_text(&block->text),
                                     "signature", block->signature.bytes));
     }
     return is_signed ? take(blocks) : NULL;
@@ -123,12 +128,15 @@ json_object *reply_to_event(const struct reply *reply, json_object *messages)
         if (block->kind == BLOCK_CALL)
             json_push(calls, call_of(block, calls, messages));
         else if (block->kind != BLOCK_REDACTED)
-            buffer_add_text(block->kind == BLOCK_TEXT ? &text : &reasoning, buffer_text(&block->text));
+            buffer_add_text(block->kind == BLOCK_TEXT ? &text : &reasoning,
+                            buffer_text(&block->text));
     }
     if (json_count(calls) && !text_is(reply->stop, "end"))
         json_set(json_last(calls), "cut", (bool)true);
-    return json_make("type", "assistant", "text", buffer_text(&text), "reasoning", reasoning.length ? reasoning.bytes : NULL,
-                     "calls", json_count(calls) ? take(calls) : NULL, "stop", reply->stop, "usage",
-                     json_make("input", plausible(reply->input), "output", plausible(reply->output), "cache_read",
-                               plausible(reply->cache_read), "cache_write", plausible(reply->cache_write)));
+    return json_make("type", "assistant", "text", buffer_text(&text), "reasoning",
+                     reasoning.length ? reasoning.bytes : NULL, "calls",
+                     json_count(calls) ? take(calls) : NULL, "stop", reply->stop, "usage",
+                     json_make("input", plausible(reply->input), "output", plausible(reply->output),
+                               "cache_read", plausible(reply->cache_read), "cache_write",
+                               plausible(reply->cache_write)));
 }

@@ -35,7 +35,8 @@ void block_identify(struct block *call, const char *id, const char *name);
 /* Note an error that came inside the stream. Takes it. */
 void reply_fail(struct reply *reply, json_object *error);
 /* Take counts from an OpenAI `usage`, where the input includes what was cached. */
-void reply_count_inclusive(struct reply *reply, json_object *usage, const char *input, const char *output);
+void reply_count_inclusive(struct reply *reply, json_object *usage, const char *input,
+                           const char *output);
 
 /* The blocks in order, for APIs that sign reasoning in place; NULL if none is signed. */
 json_object *reply_signed_blocks(const struct reply *reply);

@@ -1,4 +1,5 @@
-/* OpenAI's Responses, stateless. Deltas are only shown; finished items are kept and replayed whole. */
+/* OpenAI's Responses, stateless. Deltas are only shown; finished items are kept and replayed whole.
+ */
 #include <fnmatch.h>
 
 #include "base/text.h"
@@ -17,11 +18,12 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
 
 static json_object *head_of(const struct model *model, const struct request *request, long cap)
 {
-    json_object *head = json_make("model", model->id, "stream", (bool)true, "store", (bool)false, "include",
-                                  json_list_of(json_new_text("reasoning.encrypted_content")), "temperature",
-                                  json_object_get(json_get(model->settings, "temperature")), "instructions",
-                                  text_is_blank(request->system) ? NULL : request->system, "tools",
-                                  portable_tools(model, request, describe_tool));
+    json_object *head =
+        json_make("model", model->id, "stream", (bool)true, "store", (bool)false, "include",
+                  json_list_of(json_new_text("reasoning.encrypted_content")), "temperature",
+                  json_object_get(json_get(model->settings, "temperature")), "instructions",
+                  text_is_blank(request->system) ? NULL : request->system, "tools",
+                  portable_tools(model, request, describe_tool));
     const char *effort = json_string(model->settings, "effort");
     if (model->reasoning_off)
         json_set(head, "reasoning", json_make("effort", "none"));
@@ -30,7 +32,8 @@ static json_object *head_of(const struct model *model, const struct request *req
     if (cap)
         json_set(head, "max_output_tokens", cap < CAP_LEAST ? CAP_LEAST : cap);
     if (request->cache_key && json_flag(model->settings, "cache", true))
-        json_set(head, "prompt_cache_key", json_new_bytes(request->cache_key, strnlen(request->cache_key, CACHE_KEY_LIMIT)));
+        json_set(head, "prompt_cache_key",
+                 json_new_bytes(request->cache_key, strnlen(request->cache_key, CACHE_KEY_LIMIT)));
     return head;
 }
 
@@ -58,7 +61,9 @@ static void replay_items(json_object *out, json_object *items, json_object *call
     json_each(item, items) {
         bool is_reasoning = event_is(item, "reasoning"), is_call = event_is(item, "function_call");
         lost_reasoning |= is_reasoning && !json_string(item, "encrypted_content");
-        if (is_reasoning ? !json_string(item, "encrypted_content") : is_call ? next_call == json_count(calls) : !has_text(item))
+        if (is_reasoning ? !json_string(item, "encrypted_content")
+            : is_call    ? next_call == json_count(calls)
+                         : !has_text(item))
             continue;
         json_object *copy = json_copy(item);
         if (lost_reasoning && !is_reasoning)
@@ -69,7 +74,8 @@ static void replay_items(json_object *out, json_object *items, json_object *call
     json_object_array_del_idx(out, settled, json_count(out) - settled);
 }
 
-static void encode_assistant(json_object *out, const struct run *run, json_object *message, size_t index)
+static void encode_assistant(json_object *out, const struct run *run, json_object *message,
+                             size_t index)
 {
     json_object *calls = json_get(message, "calls");
     size_t before = json_count(out);
@@ -78,7 +84,8 @@ static void encode_assistant(json_object *out, const struct run *run, json_objec
         return;
     if (!json_count(calls) || !text_is_blank(json_string(message, "text")))
         json_push(out, json_make("type", "message", "role", "assistant", "content",
-                                 json_list_of(json_make("type", "output_text", "text", portable_text(run, index)))));
+                                 json_list_of(json_make("type", "output_text", "text",
+                                                        portable_text(run, index)))));
     json_each(call, calls)
         json_push(out, encode_call(json_make("type", "function_call"), call));
 }
@@ -88,7 +95,8 @@ static json_object *content_of(const struct run *run, size_t index)
     scoped(json) json_object *images = portable_images(run, index, true);
     if (!json_count(images))
         return portable_text(run, index);
-    json_object *parts = json_list_of(json_make("type", "input_text", "text", portable_text(run, index)));
+    json_object *parts =
+        json_list_of(json_make("type", "input_text", "text", portable_text(run, index)));
     json_each(image, images)
         json_push(parts, json_make("type", "input_image", "image_url", json_string(image, "url")));
     return parts;
@@ -103,8 +111,8 @@ static void encode(json_object *out, const struct run *run)
             json_push(out, json_make("role", "user", "content", content_of(run, message_index)));
         else
             json_push(out, json_make("type", "function_call_output", "call_id",
-                                     portable_id(json_string(message, "id"), ID_LIMIT, false), "output",
-                                     content_of(run, message_index)));
+                                     portable_id(json_string(message, "id"), ID_LIMIT, false),
+                                     "output", content_of(run, message_index)));
     }
 }
 
@@ -130,7 +138,8 @@ static void complete_items(struct reply *reply, json_object *output)
             keep_item(reply, whole);
         /* Azure gives the encrypted reasoning only now. */
         json_each(item, reply->native)
-            if (text_is(json_string(item, "id"), json_string(whole, "id")) && !json_string(item, "encrypted_content"))
+            if (text_is(json_string(item, "id"), json_string(whole, "id")) &&
+                !json_string(item, "encrypted_content"))
                 json_set(item, "encrypted_content", json_string(whole, "encrypted_content"));
     }
     if (reply_block(reply, BLOCK_TEXT, 0)->text.length)
@@ -154,7 +163,8 @@ static void decode(struct reply *reply, const char *, json_object *data)
     json_object *response = json_get(data, "response");
     if (event_is(data, "response.output_text.delta") || event_is(data, "response.refusal.delta"))
         reply_say(reply, BLOCK_TEXT, 0, delta);
-    else if (event_is(data, "response.reasoning_summary_text.delta") || event_is(data, "response.reasoning_text.delta"))
+    else if (event_is(data, "response.reasoning_summary_text.delta") ||
+             event_is(data, "response.reasoning_text.delta"))
         reply_say(reply, BLOCK_REASONING, 0, delta);
     else if (event_is(data, "response.output_item.done") && json_is(json_get(data, "item"), object))
         keep_item(reply, json_get(data, "item"));
@@ -164,4 +174,5 @@ static void decode(struct reply *reply, const char *, json_object *data)
         reply_fail(reply, json_object_get(json_get(response, "error") ?: data));
 }
 
-const struct api responses_api = { "responses", "/responses", "input", sse_feed, head_of, encode, decode, NULL };
+const struct api responses_api = { "responses", "/responses", "input", sse_feed,
+                                   head_of,     encode,       decode,  NULL };

@@ -22,8 +22,10 @@ static void clear(struct buffer *buffer)
 static int sse_line(struct stream *stream, const char *line, size_t length, struct error *err)
 {
     if (!length) {
-        int status = !stream->data.length ? 0 : stream->on_event(stream->context, buffer_text(&stream->name), "",
-                                                                 stream->data.bytes, stream->data.length - 1, err);
+        int status = !stream->data.length
+                         ? 0
+                         : stream->on_event(stream->context, buffer_text(&stream->name), "",
+                                            stream->data.bytes, stream->data.length - 1, err);
         clear(&stream->name);
         clear(&stream->data);
         return status;
@@ -53,7 +55,8 @@ int sse_feed(struct stream *stream, const char *bytes, size_t length, struct err
             break;
         bool ends_pair = stream->after_return && *stop == '\n' && !stream->unread.length;
         stream->after_return = *stop == '\r';
-        if (!ends_pair && sse_line(stream, buffer_text(&stream->unread), stream->unread.length, err) < 0)
+        if (!ends_pair &&
+            sse_line(stream, buffer_text(&stream->unread), stream->unread.length, err) < 0)
             return -1;
         clear(&stream->unread);
     }
@@ -98,11 +101,13 @@ static char *header_of(const uint8_t *at, const uint8_t *end, const char *wanted
     return NULL;
 }
 
-static int deliver_frame(struct stream *stream, const uint8_t *frame, size_t size, struct error *err)
+static int deliver_frame(struct stream *stream, const uint8_t *frame, size_t size,
+                         struct error *err)
 {
     const uint8_t *headers = frame + PRELUDE, *payload = headers + number_at(frame + 4, 4);
     scoped(memory) char *name = header_of(headers, payload, ":event-type");
-    scoped(memory) char *fault = header_of(headers, payload, ":exception-type") ?: header_of(headers, payload, ":error-code");
+    scoped(memory) char *fault = header_of(headers, payload, ":exception-type")
+                                     ?: header_of(headers, payload, ":error-code");
     scoped(memory) char *message = header_of(headers, payload, ":error-message");
     return stream->on_event(stream->context, fault ? "error" : name ?: "", fault ?: "", message ?: (const char *)payload,
                             message ? strlen(message) : (size_t)(frame + size - CHECKSUM - payload), err);

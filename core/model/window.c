@@ -4,12 +4,15 @@
 
 enum { LOOKUP_SECONDS = 10, GROWTH_LEAST = 4000, BYTES_PER_TOKEN_MOST = 12 };
 
-static json_object *get(struct model *model, const char *url, struct cancel *cancel, struct error *err)
+static json_object *get(struct model *model, const char *url, struct cancel *cancel,
+                        struct error *err)
 {
     scoped(http_response) struct http_response response = { 0 };
-    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response, cancel, err) < 0)
+    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
+                      cancel, err) < 0)
         return NULL;
-    scoped(json) json_object *body = json_parse_object(buffer_text(&response.body), response.body.length, err);
+    scoped(json) json_object *body =
+        json_parse_object(buffer_text(&response.body), response.body.length, err);
     if (http_is_success(&response))
         return take(body);
     body = body ?: json_new_text(buffer_text(&response.body));
@@ -17,13 +20,15 @@ static json_object *get(struct model *model, const char *url, struct cancel *can
     return NULL;
 }
 
-json_object *model_list(const struct config *config, const char *provider, struct cancel *cancel, struct error *err)
+json_object *model_list(const struct config *config, const char *provider, struct cancel *cancel,
+                        struct error *err)
 {
     scoped(model) struct model *model = provider_open(config, provider, NULL, err);
     if (!model)
         return NULL;
     if (model->api == &converse_api) {
-        error_set(err, FAULT_FAILED, "Bedrock's runtime lists no models; use `aws bedrock list-inference-profiles`");
+        error_set(err, FAULT_FAILED,
+                  "Bedrock's runtime lists no models; use `aws bedrock list-inference-profiles`");
         return NULL;
     }
     scoped(memory) char *url = text_format("%s/models", model->base_url);
@@ -39,7 +44,8 @@ int model_check(struct model *model, struct cancel *cancel, struct error *err)
 {
     scoped(memory) char *url = text_format("%s/models", model->base_url);
     scoped(http_response) struct http_response response = { 0 };
-    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response, cancel, err) < 0)
+    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
+                      cancel, err) < 0)
         return fail(err, "%s; check the server and providers.%s", err->text, model->provider);
     /* Not every server lists its models, so most statuses show only that it is there. */
     if (response.status != 401 && response.status < 500)
@@ -52,12 +58,15 @@ int model_check(struct model *model, struct cancel *cancel, struct error *err)
 /* Ollama knows only once the model is loaded, which is why this follows the first reply. */
 static long ask_window(struct model *model, struct cancel *cancel)
 {
-    const char *path = model_speaks(model, "llamacpp") ? "/props" : model_speaks(model, "ollama") ? "/api/ps"
-                       : model_speaks(model, "vllm")   ? "/v1/models" : NULL;
+    const char *path = model_speaks(model, "llamacpp") ? "/props"
+                       : model_speaks(model, "ollama") ? "/api/ps"
+                       : model_speaks(model, "vllm")   ? "/v1/models"
+                                                       : NULL;
     if (!path)
         return 0;
     size_t root = strlen(model->base_url) - (text_ends(model->base_url, "/v1") ? strlen("/v1") : 0);
-    scoped(memory) char *url = text_format("%.*s%s", (int)root, model->base_url, path), *tagged = text_format("%s:latest", model->id);
+    scoped(memory) char *url = text_format("%.*s%s", (int)root, model->base_url, path),
+                        *tagged = text_format("%s:latest", model->id);
     scoped(json) json_object *answer = get(model, url, cancel, &(struct error){ 0 });
     json_each(entry, json_get(answer, "models") ?: json_get(answer, "data")) {
         const char *name = json_string(entry, "name") ?: json_string(entry, "id");
@@ -93,14 +102,18 @@ void window_watch(struct model *model, const struct request *request, json_objec
         return;
 
     json_object *usage = json_get(reply, "usage");
-    int64_t tokens = json_int(usage, "input", 0) + json_int(usage, "cache_read", 0) + json_int(usage, "cache_write", 0);
+    int64_t tokens = json_int(usage, "input", 0) + json_int(usage, "cache_read", 0) +
+                     json_int(usage, "cache_write", 0);
     size_t size = text_size(request);
     bool has_stalled = model->last_tokens >= tokens && size > model->last_size + GROWTH_LEAST;
     bool is_far_below = size > (size_t)tokens * BYTES_PER_TOKEN_MOST + GROWTH_LEAST;
     model->last_tokens = tokens;
     model->last_size = size;
     if ((model->has_warned = tokens && (has_stalled || is_far_below)))
-        event_notice(listener, "the server counted %jd tokens for %zu bytes, so it seems to be truncating the "
-                     "prompt. Raise its context (for Ollama: OLLAMA_CONTEXT_LENGTH), or set providers.%s.context_window "
-                     "so that rein compacts in time.", (intmax_t)tokens, size, model->provider);
+        event_notice(
+            listener,
+            "the server counted %jd tokens for %zu bytes, so it seems to be truncating the "
+            "prompt. Raise its context (for Ollama: OLLAMA_CONTEXT_LENGTH), or set providers.%s.context_window "
+            "so that rein compacts in time.",
+            (intmax_t)tokens, size, model->provider);
 }

@@ -87,7 +87,8 @@ static time_t time_of(const char *text)
 }
 
 /* The answer holds secrets, so no part of it goes into an error. */
-static int adopt_answer(struct aws *aws, const struct buffer *answer, const char *source, struct error *err)
+static int adopt_answer(struct aws *aws, const struct buffer *answer, const char *source,
+                        struct error *err)
 {
     scoped(json) json_object *given = json_parse_object(buffer_text(answer), answer->length, err);
     if (!adopt(aws, json_string(given, "AccessKeyId"), json_string(given, "SecretAccessKey"),
@@ -97,46 +98,58 @@ static int adopt_answer(struct aws *aws, const struct buffer *answer, const char
     return 0;
 }
 
-static int from_process(struct aws *aws, const char *command, struct cancel *cancel, struct error *err)
+static int from_process(struct aws *aws, const char *command, struct cancel *cancel,
+                        struct error *err)
 {
-    struct process process = { .argv = (const char *[]){ "/bin/sh", "-c", command, NULL }, .seconds = PROCESS_SECONDS };
+    struct process process = { .argv = (const char *[]){ "/bin/sh", "-c", command, NULL },
+                               .seconds = PROCESS_SECONDS };
     scoped(process_result) struct process_result result = { 0 };
     if (process_run(&process, &result, cancel, err) < 0)
         return fail_within(err, "credential_process: ");
     if (result.status)
-        return fail(err, "the credential_process of the AWS profile `%s` exited with status %d; run it "
-                    "yourself to see why", profile_name(aws), result.status);
+        return fail(err,
+                    "the credential_process of the AWS profile `%s` exited with status %d; run it "
+                    "yourself to see why",
+                    profile_name(aws), result.status);
     return adopt_answer(aws, &result.out, "credential_process", err);
 }
 
-static int from_container(struct aws *aws, const char *url, struct cancel *cancel, struct error *err)
+static int from_container(struct aws *aws, const char *url, struct cancel *cancel,
+                          struct error *err)
 {
     const char *token_file = variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
     scoped(buffer) struct buffer token = { 0 };
     if (token_file && file_read(token_file, FILE_LIMIT, &token, err) < 0)
         return -1;
     scoped(json) json_object *headers =
-        json_make("authorization", token.length ? trim(token.bytes) : variable("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
+        json_make("authorization",
+                  token.length ? trim(token.bytes) : variable("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
     scoped(http) struct http *http = http_open();
     scoped(http_response) struct http_response response = { 0 };
     struct http_request request = { url, headers, .silence = ENDPOINT_SECONDS, .direct = true };
     if (http_send(http, &request, &response, cancel, err) < 0)
         return fail_within(err, "the container's credentials: ");
     if (!http_is_success(&response))
-        return fail(err, "the container's credentials endpoint answered HTTP %ld; check its role", response.status);
+        return fail(err, "the container's credentials endpoint answered HTTP %ld; check its role",
+                    response.status);
     return adopt_answer(aws, &response.body, "the container's credentials endpoint", err);
 }
 
 static int find(struct aws *aws, struct cancel *cancel, struct error *err)
 {
-    if (!aws->profile && adopt(aws, variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN")))
+    if (!aws->profile && adopt(aws, variable("AWS_ACCESS_KEY_ID"),
+                               variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN")))
         return 0;
     scoped(json) json_object *profile = read_profile(aws);
-    if (json_has(profile, "role_arn") || json_has(profile, "sso_session") || json_has(profile, "sso_start_url"))
-        return fail_usage(err, "the AWS profile `%s` uses a role or SSO; use another, with `credential_process "
-                          "= aws configure export-credentials --profile %s --format process`",
-                          profile_name(aws), profile_name(aws));
-    if (adopt(aws, json_string(profile, "aws_access_key_id"), json_string(profile, "aws_secret_access_key"),
+    if (json_has(profile, "role_arn") || json_has(profile, "sso_session") ||
+        json_has(profile, "sso_start_url"))
+        return fail_usage(
+            err,
+            "the AWS profile `%s` uses a role or SSO; use another, with `credential_process "
+            "= aws configure export-credentials --profile %s --format process`",
+            profile_name(aws), profile_name(aws));
+    if (adopt(aws, json_string(profile, "aws_access_key_id"),
+              json_string(profile, "aws_secret_access_key"),
               json_string(profile, "aws_session_token")))
         return 0;
     if (json_has(profile, "credential_process"))
@@ -147,8 +160,11 @@ static int find(struct aws *aws, struct cancel *cancel, struct error *err)
                                     : text_copy(variable("AWS_CONTAINER_CREDENTIALS_FULL_URI"));
     if (url && text_is(profile_name(aws), "default"))
         return from_container(aws, url, cancel, err);
-    return fail_usage(err, "no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give "
-                      "the profile `%s` keys or a credential_process", profile_name(aws));
+    return fail_usage(
+        err,
+        "no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give "
+        "the profile `%s` keys or a credential_process",
+        profile_name(aws));
 }
 
 int aws_refresh(struct aws *aws, struct cancel *cancel, struct error *err)

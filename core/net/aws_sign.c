@@ -19,12 +19,17 @@ static void add_canonical_request(struct buffer *out, struct buffer *names,
 {
     static const char *const signable[] = { "content-type", "host", "x-amz-content-sha256",
                                             "x-amz-date", "x-amz-security-token" };
-    struct sha256 payload = request->body ? sha256_of(request->body->bytes, request->body->length) : sha256_of("", 0);
+    struct sha256 payload =
+        request->body ? sha256_of(request->body->bytes, request->body->length) : sha256_of("", 0);
     if (is_s3)
         json_set(request->headers, "x-amz-content-sha256", payload.hex);
     const char *query = strchrnul(path, '?');
-    scoped(memory) char *once = strndup(path, (size_t)(query - path)), *twice = url_encode(once, "/");
-    buffer_printf(out, "%s\n%s\n%s\n", request->body ? "POST" : "GET", !*once ? "/" : is_s3 ? once : twice,
+    scoped(memory) char *once = strndup(path, (size_t)(query - path)),
+                        *twice = url_encode(once, "/");
+    buffer_printf(out, "%s\n%s\n%s\n", request->body ? "POST" : "GET",
+                  !*once  ? "/"
+                  : is_s3 ? once
+                          : twice,
                   query + (*query == '?'));
     for (size_t i = 0; i < countof(signable); i++)
         if (json_has(request->headers, signable[i])) {
@@ -41,14 +46,16 @@ void aws_sign(const struct aws *aws, const struct http_request *request, const c
     struct tm utc;
     strftime(moment, sizeof moment, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
     strftime(day, sizeof day, "%Y%m%d", &utc);
-    const char *scheme_end = strstr(request->url, "://"), *authority = scheme_end ? scheme_end + 3 : request->url;
+    const char *scheme_end = strstr(request->url, "://"),
+               *authority = scheme_end ? scheme_end + 3 : request->url;
     scoped(memory) char *host = strndup(authority, strcspn(authority, "/?"));
     json_set(request->headers, "host", host);
     json_set(request->headers, "x-amz-date", moment);
     json_set(request->headers, "x-amz-security-token", aws->token);
 
     scoped(buffer) struct buffer canonical = { 0 }, names = { 0 }, header = { 0 };
-    add_canonical_request(&canonical, &names, request, authority + strlen(host), text_is(service, "s3"));
+    add_canonical_request(&canonical, &names, request, authority + strlen(host),
+                          text_is(service, "s3"));
     scoped(memory) char *scope = text_format("%s/%s/%s/aws4_request", day, region, service);
     scoped(memory) char *statement = text_format("AWS4-HMAC-SHA256\n%s\n%s\n%s", moment, scope,
                                                  sha256_of(canonical.bytes, canonical.length).hex);
@@ -59,7 +66,9 @@ void aws_sign(const struct aws *aws, const struct http_request *request, const c
     for (size_t i = 0; i < countof(steps); i++)
         chain(mac, mac, sizeof mac, steps[i]);
 
-    buffer_printf(&header, "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=", aws->key, scope, names.bytes);
+    buffer_printf(&header,
+                  "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=", aws->key,
+                  scope, names.bytes);
     hex_add(&header, mac, sizeof mac);
     json_set(request->headers, "authorization", header.bytes);
 }

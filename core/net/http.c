@@ -53,7 +53,8 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
     if (request->receive && http_is_success(response))
         exchange->is_refused = request->receive(request->context, bytes, length, exchange->err) < 0;
     else if ((exchange->is_refused = response->body.length + length > KEPT_BODY_LIMIT))
-        error_set(exchange->err, FAULT_FAILED, "the response is over %d MiB", KEPT_BODY_LIMIT >> 20);
+        error_set(exchange->err, FAULT_FAILED, "the response is over %d MiB",
+                  KEPT_BODY_LIMIT >> 20);
     else
         buffer_add(&response->body, bytes, length);
     return exchange->is_refused ? 0 : length;
@@ -71,7 +72,8 @@ static int list_headers(json_object *headers, struct curl_slist **list, struct e
     json_each_member(name, value, headers) {
         scoped(memory) char *line = text_format("%s: %s", name, json_text(value));
         if (strpbrk(line, "\r\n"))
-            return fail_usage(err, "the header `%.*s` holds a line break; remove it", (int)strcspn(name, "\r\n"), name);
+            return fail_usage(err, "the header `%.*s` holds a line break; remove it",
+                              (int)strcspn(name, "\r\n"), name);
         *list = curl_slist_append(*list, line);
     }
     return 0;
@@ -117,7 +119,8 @@ static int drive(struct exchange *exchange, struct cancel *cancel)
         if (cancel_check(cancel, exchange->err) < 0)
             return -1;
         if ((exchange->response->is_passing = clock_now() >= deadline))
-            return fail(exchange->err, "the server was silent for %g seconds", exchange->request->silence);
+            return fail(exchange->err, "the server was silent for %g seconds",
+                        exchange->request->silence);
         if (cancel && cancel->deadline && cancel->deadline < deadline)
             deadline = cancel->deadline;
         curl_multi_poll(multi, &stop, cancel != NULL, clock_wait_ms(deadline), NULL);
@@ -146,9 +149,12 @@ int http_send(struct http *http, const struct http_request *request, struct http
     if (result <= 0 || exchange.is_refused)
         return result == CURLE_OK && !exchange.is_refused ? 0 : -1;
 
-    bool is_untrusted = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
-    response->is_unreachable = result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST;
-    response->is_passing = !is_untrusted && result != CURLE_URL_MALFORMAT && result != CURLE_UNSUPPORTED_PROTOCOL;
+    bool is_untrusted =
+        result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
+    response->is_unreachable =
+        result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST;
+    response->is_passing =
+        !is_untrusted && result != CURLE_URL_MALFORMAT && result != CURLE_UNSUPPORTED_PROTOCOL;
     scoped(memory) char *shown = url_show(request->url);
     return fail(err, "%s: %s%s", shown, *cause ? cause : curl_easy_strerror(result),
                 is_untrusted ? "; name your authority's certificates in CURL_CA_BUNDLE" : "");
@@ -162,7 +168,9 @@ void drop_http_response(struct http_response *response)
 const char *http_header(struct http *http, const char *name)
 {
     struct curl_header *header;
-    return curl_easy_header(http->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
+    return curl_easy_header(http->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+               ? header->value
+               : NULL;
 }
 
 double http_backoff(int retry)

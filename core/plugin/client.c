@@ -37,7 +37,8 @@ static enum outcome take_frame(struct client *client, const struct frame *frame,
 static enum outcome receive(struct client *client, const struct sink *sink)
 {
     struct buffer *received = &client->received;
-    ssize_t got = TEMP_FAILURE_RETRY(read(client->host.stream, buffer_reserve(received, CHUNK), CHUNK));
+    ssize_t got =
+        TEMP_FAILURE_RETRY(read(client->host.stream, buffer_reserve(received, CHUNK), CHUNK));
     if (got <= 0)
         return LOST;
     buffer_set_length(received, received->length + got);
@@ -98,12 +99,13 @@ static int explain_loss(struct client *client, struct error *err)
         fail(err, "exited with status %d", status);
     else
         fail_within(err, "failed: ");
-    return fail(err, "the plugin %s (%s) %s; it starts afresh at its next call", client->plugin->name,
-                client->plugin->path, err->text);
+    return fail(err, "the plugin %s (%s) %s; it starts afresh at its next call",
+                client->plugin->name, client->plugin->path, err->text);
 }
 
 /* A cancelled tool's last output is kept, but not its complaint about being cancelled. */
-static void pass_all_but_errors(void *context, enum channel channel, const char *bytes, size_t length)
+static void pass_all_but_errors(void *context, enum channel channel, const char *bytes,
+                                size_t length)
 {
     const struct sink *sink = context;
     if (channel != CHANNEL_ERROR)
@@ -113,7 +115,8 @@ static void pass_all_but_errors(void *context, enum channel channel, const char 
 static int exchange(struct client *client, int sent, const struct sink *sink, struct cancel *cancel,
                     struct error *err)
 {
-    enum outcome outcome = await(client, sent < 0 ? GRACE_SECONDS : client->seconds, sink, cancel, err);
+    enum outcome outcome =
+        await(client, sent < 0 ? GRACE_SECONDS : client->seconds, sink, cancel, err);
     if (outcome == SUCCEEDED || outcome == FAILED)
         return outcome == SUCCEEDED ? 0 : -1;
     if (outcome == LOST || sent < 0)
@@ -128,8 +131,9 @@ static int exchange(struct client *client, int sent, const struct sink *sink, st
     if (outcome == TIMED_OUT)
         fail(err, "timed out after %g s (limits.tool_seconds)", client->seconds);
     if (!obeyed)
-        fail_as(err, err->fault, "%s; the plugin %s did not stop, so it was ended and starts afresh",
-                err->text, client->plugin->name);
+        fail_as(err, err->fault,
+                "%s; the plugin %s did not stop, so it was ended and starts afresh", err->text,
+                client->plugin->name);
     return -1;
 }
 
@@ -151,7 +155,8 @@ static int load(struct client *client, struct cancel *cancel, struct error *err)
 {
     const struct plugin *plugin = client->plugin;
     scoped(json) json_object *sanitizer = sanitizer_of(&plugin->code);
-    struct host_needs needs = { plugin->entry, plugin->effects, client->preview, sanitizer != NULL };
+    struct host_needs needs = { plugin->entry, plugin->effects, client->preview,
+                                sanitizer != NULL };
     if (sandbox_start_host(client->sandbox, &needs, &client->host, err) < 0)
         return -1;
     client->running = true;

@@ -69,7 +69,8 @@ static int add_input(json_object *tool, json_object *note, struct error *err)
         return 0;
     }
     if (json_count(parameters) > PARAMETER_LIMIT)
-        return fail_usage(err, "it has more than %d parameters; use REIN_JSON_TOOL", PARAMETER_LIMIT);
+        return fail_usage(err, "it has more than %d parameters; use REIN_JSON_TOOL",
+                          PARAMETER_LIMIT);
     json_object *schema =
         json_make("type", "object", "properties", json_object_new_object(), "required",
                   json_object_new_array(), "additionalProperties", (bool)false);
@@ -87,7 +88,8 @@ static int fill_tool(json_object *tool, json_object *note, struct error *err)
     unsigned effects;
     if (text_is_blank(json_string(note, "effects")))
         return fail_usage(err, "it states no effects; write \"none\" if it has none");
-    if (effects_parse(json_string(note, "effects"), &effects, err) < 0 || add_input(tool, note, err) < 0)
+    if (effects_parse(json_string(note, "effects"), &effects, err) < 0 ||
+        add_input(tool, note, err) < 0)
         return -1;
     json_set(tool, "effects", effects);
     json_each_member(name, property, json_dig(tool, "schema", "properties"))
@@ -129,16 +131,21 @@ static int read_note(void *context, const struct elf_note *note)
     struct reading *reading = context;
     struct error *err = reading->err;
     if (note->type != REIN_ABI)
-        return fail_usage(err, "it was built for plugin ABI %u, and this rein knows ABI %d; upgrade "
-                               "rein, or build the plugin against this one's header", note->type, REIN_ABI);
+        return fail_usage(err,
+                          "it was built for plugin ABI %u, and this rein knows ABI %d; upgrade "
+                          "rein, or build the plugin against this one's header",
+                          note->type, REIN_ABI);
     if (note->length > NOTE_LIMIT)
-        return fail_usage(err, "a note in it is over %d KiB; shorten that tool's text", NOTE_LIMIT >> 10);
+        return fail_usage(err, "a note in it is over %d KiB; shorten that tool's text",
+                          NOTE_LIMIT >> 10);
     scoped(buffer) struct buffer text = { 0 };
     quote_raw_text(&text, note->text, strnlen(note->text, note->length));
     scoped(json) json_object *parsed = json_parse_object(buffer_text(&text), text.length, err);
     if (!parsed)
-        return fail_usage(err, "the note that starts %.60s is not JSON (%s); check the schema "
-                               "keywords of its parameters", buffer_text(&text), err->text);
+        return fail_usage(err,
+                          "the note that starts %.60s is not JSON (%s); check the schema "
+                          "keywords of its parameters",
+                          buffer_text(&text), err->text);
 
     json_object *tools = json_get(reading->manifest, "tools");
     if (!json_has(parsed, "tool")) {
@@ -165,8 +172,10 @@ json_object *manifest_read(const struct buffer *code, struct error *err)
         elf_each_note(code, "rein", read_note, &(struct reading){ manifest, err }) < 0)
         return NULL;
     if (!json_has(manifest, "plugin"))
-        return fail_usage(err, "it is no rein plugin, for it has no manifest; include <rein/plugin.h> "
-                               "and add REIN_PLUGIN(name, version)"), NULL;
+        return fail_usage(err,
+                          "it is no rein plugin, for it has no manifest; include <rein/plugin.h> "
+                          "and add REIN_PLUGIN(name, version)"),
+               NULL;
     if (check_name("plugin", json_string(manifest, "plugin"), err) < 0)
         return NULL;
     /* Compilers order notes as they like, and a stable prompt needs a stable list. */

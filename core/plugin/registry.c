@@ -52,7 +52,8 @@ static json_object *request_for(const struct binding *binding, const char *suffi
 {
     scoped(memory) char *function =
         text_format("%s%s", binding->declared ? ".call" : binding->tool.name, suffix);
-    json_object *parameters = binding->declared ? NULL : json_get(binding->description, "parameters");
+    json_object *parameters =
+        binding->declared ? NULL : json_get(binding->description, "parameters");
     return json_make("tool", binding->tool.name, "function", function, "parameters",
                      json_object_get(parameters), "arguments", json_object_get(arguments));
 }
@@ -68,8 +69,10 @@ static int run_tool(const struct tool *tool, json_object *arguments, const struc
     if (status < 0 && !owner->client.running && *err->text)
         error_prefix(err, "%s: ", tool->name);
     scoped(memory) char *tail = buffer_take(&watch.tail);
-    scoped(memory) char *note =
-        status < 0 ? sandbox_explain(owner->client.sandbox, owner->plugin.entry, owner->plugin.effects, tail) : NULL;
+    scoped(memory) char *note = status < 0
+                                    ? sandbox_explain(owner->client.sandbox, owner->plugin.entry,
+                                                      owner->plugin.effects, tail)
+                                    : NULL;
     if (note) {
         scoped(memory) char *line = text_format("[%s]\n", note);
         sink->write(sink->context, CHANNEL_STDERR, line, strlen(line));
@@ -81,8 +84,8 @@ static int preview_tool(const struct tool *tool, json_object *arguments, const s
                         struct cancel *cancel, struct error *err)
 {
     const struct binding *binding = tool->context;
-    return client_call(&binding->owner->previewer, request_for(binding, ".preview", arguments), sink,
-                       cancel, err);
+    return client_call(&binding->owner->previewer, request_for(binding, ".preview", arguments),
+                       sink, cancel, err);
 }
 
 /* An export's name is a string in the file, so most tools never need a second host. */
@@ -98,9 +101,11 @@ static int add_tool(struct registry *registry, struct loaded *owner, json_object
     const char *name = json_string(description, "name");
     const struct tool *rival = tools_find(&registry->tools, name);
     if (rival)
-        return fail_usage(err, "two tools are named `%s`, in %s and %s; leave one plugin out, or "
-                               "rename its tool", name,
-                          ((struct binding *)rival->context)->owner->plugin.path, owner->plugin.path);
+        return fail_usage(err,
+                          "two tools are named `%s`, in %s and %s; leave one plugin out, or "
+                          "rename its tool",
+                          name, ((struct binding *)rival->context)->owner->plugin.path,
+                          owner->plugin.path);
     struct binding *binding = allocate(sizeof *binding);
     *binding = (struct binding){
         .tool = { .name = name,
@@ -110,7 +115,8 @@ static int add_tool(struct registry *registry, struct loaded *owner, json_object
                   .roles = json_get(description, "roles"),
                   .effects = json_int(description, "effects", 0),
                   .run = run_tool,
-                  .preview = !declared && may_have_preview(&owner->plugin, name) ? preview_tool : NULL,
+                  .preview =
+                      !declared && may_have_preview(&owner->plugin, name) ? preview_tool : NULL,
                   .context = binding },
         .owner = owner,
         .description = json_object_get(description),
@@ -123,11 +129,13 @@ static int add_tool(struct registry *registry, struct loaded *owner, json_object
 static int read_code(struct plugin *plugin, const char *load, struct error *err)
 {
     scoped(memory) char *installed = text_format("lib/rein/plugins/%s.so", load);
-    scoped(memory) char *path = names_plugin_file(load) ? text_copy(load) : place_installed(installed);
+    scoped(memory) char *path =
+        names_plugin_file(load) ? text_copy(load) : place_installed(installed);
     struct stat status;
     plugin->path = realpath(path, NULL);
     if (!plugin->path || stat(plugin->path, &status) < 0)
-        return fail_usage(err, "cannot open the plugin %s: %m; build it, or correct its path", path);
+        return fail_usage(err, "cannot open the plugin %s: %m; build it, or correct its path",
+                          path);
     if (!S_ISREG(status.st_mode))
         return fail_usage(err, "%s is not a file; name the plugin's .so", path);
     if (file_read(plugin->path, CODE_LIMIT, &plugin->code, err) < 0)
@@ -159,19 +167,24 @@ static int load_plugin(struct registry *registry, const struct config *config, j
     if (read_code(plugin, json_string(entry, "load"), err) < 0 ||
         dynamic_effects(plugin, &plugin->effects, err) < 0)
         return -1;
-    loaded->declarable = plugin->effects & (json_flag(entry, "network", false) ? ~0U : ~(unsigned)EFFECT_NETWORK);
-    if (json_flag(plugin->manifest, "spawns", false) && json_flag(plugin->manifest, "dynamic", false))
+    loaded->declarable =
+        plugin->effects & (json_flag(entry, "network", false) ? ~0U : ~(unsigned)EFFECT_NETWORK);
+    if (json_flag(plugin->manifest, "spawns", false) &&
+        json_flag(plugin->manifest, "dynamic", false))
         plugin->effects |= EFFECT_EXEC;
     plugin->name = text_copy(json_string(entry, "name") ?: json_string(plugin->manifest, "plugin"));
     /* Grants and policy go by name, so a file must not borrow an entry's. */
     json_each(other, config->plugins)
         if (!json_has(entry, "name") && text_is(json_string(other, "name"), plugin->name))
-            return fail_usage(err, "two plugins are named `%s`, one of them %s; leave one out, or give "
-                                   "it an entry of its own under `plugins`", plugin->name, plugin->path);
+            return fail_usage(err,
+                              "two plugins are named `%s`, one of them %s; leave one out, or give "
+                              "it an entry of its own under `plugins`",
+                              plugin->name, plugin->path);
     json_set(plugin->entry, "name", plugin->name);
 
     double usual = json_number(config_get(config, "limits"), "tool_seconds", 0);
-    loaded->client = (struct client){ .plugin = plugin, .seconds = json_number(entry, "tool_seconds", usual) };
+    loaded->client =
+        (struct client){ .plugin = plugin, .seconds = json_number(entry, "tool_seconds", usual) };
     json_each(tool, json_get(plugin->manifest, "tools")) {
         plugin->effects |= json_int(tool, "effects", 0);
         if (add_tool(registry, loaded, tool, false, err) < 0)
@@ -200,12 +213,13 @@ static void watch_start(void *context, enum channel channel, const char *bytes, 
     struct start_output *output = context;
     if (channel == CHANNEL_NOTICE)
         event_notice(output->listener, "%.*s", (int)length, bytes);
-    else if ((channel == CHANNEL_ERROR || channel == CHANNEL_STDERR) && output->errors.length < EXPLAINED_TAIL)
+    else if ((channel == CHANNEL_ERROR || channel == CHANNEL_STDERR) &&
+             output->errors.length < EXPLAINED_TAIL)
         buffer_add(&output->errors, bytes, length);
 }
 
-static int start_plugin(struct loaded *loaded, const struct listener *listener, struct cancel *cancel,
-                        struct error *err)
+static int start_plugin(struct loaded *loaded, const struct listener *listener,
+                        struct cancel *cancel, struct error *err)
 {
     struct start_output output = { .listener = listener };
     *err = (struct error){ 0 };
@@ -227,7 +241,8 @@ static int add_declared(struct registry *registry, struct loaded *loaded,
             continue;
         }
         /* The kernel takes away the rest, but nothing can make a tool less destructive. */
-        json_set(tool, "effects", json_int(tool, "effects", 0) & (loaded->declarable | EFFECT_DESTRUCTIVE));
+        json_set(tool, "effects",
+                 json_int(tool, "effects", 0) & (loaded->declarable | EFFECT_DESTRUCTIVE));
         if (add_tool(registry, loaded, tool, true, err) < 0)
             return -1;
     }

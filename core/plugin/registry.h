@@ -4,11 +4,11 @@
 #include "sandbox/sandbox.h"
 
 struct plugin {
-    char *name;         /* the entry's, else the manifest's */
-    char *path;         /* resolved */
-    json_object *entry; /* its entry in the config, with `name` set */
-    struct buffer code; /* the bytes that were checked, and the only ones that a host loads */
-    unsigned effects;   /* what it is confined to */
+    char *name;            /* the entry's, else the manifest's */
+    char *path;            /* resolved */
+    json_object *entry;    /* its entry in the config, with `name` set */
+    struct buffer code;    /* the bytes that were checked, and the only ones that a host loads */
+    unsigned effects;      /* what it is confined to */
     json_object *manifest; /* as manifest_read gives it */
 };
 

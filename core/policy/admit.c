@@ -25,7 +25,8 @@ static bool permits_path(json_object *most, const char *path)
     scoped(json) json_object *folders = as_list(most);
     scoped(memory) char *resolved = realpath(path, NULL);
     json_each(folder, folders) {
-        scoped(memory) char *named = json_text(folder) ? path_absolute("/", json_text(folder)) : NULL;
+        scoped(memory) char *named =
+            json_text(folder) ? path_absolute("/", json_text(folder)) : NULL;
         scoped(memory) char *real = named ? realpath(named, NULL) : NULL;
         if (named && path_within(resolved ?: path, real ?: named))
             return true;
@@ -36,7 +37,8 @@ static bool permits_path(json_object *most, const char *path)
 static int check_path(json_object *most, const char *path, bool writable, struct error *err)
 {
     scoped(memory) char *shipped = place_installed("share/rein");
-    if ((!writable && path_within(path, shipped)) || permits_path(json_get(most, "mounts"), path) || permits_path(json_get(most, "write"), path) ||
+    if ((!writable && path_within(path, shipped)) || permits_path(json_get(most, "mounts"), path) ||
+        permits_path(json_get(most, "write"), path) ||
         (!writable && permits_path(json_get(most, "read"), path)))
         return 0;
     return fail(err, "may not %s %s", writable ? "write" : "read", path);
@@ -56,9 +58,12 @@ static int check_grants(json_object *most, const struct config *config, json_obj
     static const char *const keys[] = { "write", "read", "shared" };
     for (size_t i = 0; i < countof(keys); i++)
         json_each(path, json_get(entry, keys[i]))
-            if (!path_within(json_text(path), config->workspace) && check_path(most, json_text(path), i == 0, err) < 0)
+            if (!path_within(json_text(path), config->workspace) &&
+                check_path(most, json_text(path), i == 0, err) < 0)
                 return -1;
-    json_each(mount, effects & (EFFECT_READ | EFFECT_WRITE) ? config_get(config, "sandbox", "mounts") : NULL)
+    json_each(mount, effects & (EFFECT_READ | EFFECT_WRITE)
+                         ? config_get(config, "sandbox", "mounts")
+                         : NULL)
         if (check_path(most, json_string(mount, "from"),
                        effects & EFFECT_WRITE && json_flag(mount, "writable", false), err) < 0)
             return fail(err, "%s, which is in sandbox.mounts", err->text);
@@ -79,7 +84,8 @@ static int check_code(json_object *most, json_object *entry, const struct buffer
     }
     scoped(memory) char *file = text_format("lib/rein/plugins/%s.so", name);
     scoped(memory) char *installed = place_installed(file);
-    if ((file_exists(installed) || text_is(name, BUILT_IN_PLUGIN)) && !text_is(load, name) && !text_is(load, installed))
+    if ((file_exists(installed) || text_is(name, BUILT_IN_PLUGIN)) && !text_is(load, name) &&
+        !text_is(load, installed))
         return fail(err, "must be the installed one, not %s", load);
     return 0;
 }
@@ -90,7 +96,8 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
 {
     const char *name = json_string(entry, "name");
     each_layer(layer, policy) {
-        json_object *listed = json_get(layer->document.root, "plugins"), *most = json_get(listed, name);
+        json_object *listed = json_get(layer->document.root, "plugins"),
+                    *most = json_get(listed, name);
         if (!json_has(layer->document.root, "plugins"))
             continue;
         if (!json_has(listed, name) && !json_contains(listed, name))
@@ -98,7 +105,8 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
         else if (check_code(most, entry, code, err) == 0 &&
                  check_grants(most, config, entry, effects, err) == 0)
             continue;
-        error_set(err, FAULT_USAGE, "the plugin `%s` %s; do without that, or ask the admin", name, err->text);
+        error_set(err, FAULT_USAGE, "the plugin `%s` %s; do without that, or ask the admin", name,
+                  err->text);
         scoped(memory) char *pointer = text_format("/plugins/%s", name);
         return blame(layer, json_has(listed, name) ? pointer : "/plugins", err);
     }
@@ -112,7 +120,8 @@ int policy_admit_exec(const struct policy *policy, const struct config *config, 
     each_layer(layer, policy) {
         json_object *root = layer->document.root;
         if (!json_flag(root, "exec", true)) {
-            error_set(err, FAULT_USAGE, "the policy says `exec: false`, so rein runs no commands of your own");
+            error_set(err, FAULT_USAGE,
+                      "the policy says `exec: false`, so rein runs no commands of your own");
             blame(layer, "/exec", err);
         } else if (json_has(root, "plugins") &&
                    check_grants(json_dig(root, "plugins", "shell"), config, entry,
@@ -135,7 +144,8 @@ static unsigned denied_to_all(const void *context, const char *path, bool is_fol
     unsigned denied = 0;
     each_layer(layer, policy)
         each_rule(rule, layer->rules) {
-            bool is_for_all = !rule->tools && !rule->arguments && rule->only < 0 && rule->effects < 0;
+            bool is_for_all =
+                !rule->tools && !rule->arguments && rule->only < 0 && rule->effects < 0;
             /* An exception may lie inside a folder, so its files are asked about one by one. */
             if (rule->ruling == RULING_DENY && rule->patterns.paths && is_for_all &&
                 !(is_folder && rule->exceptions.count) && rule_fits_path(rule, judged))

@@ -39,21 +39,29 @@ static json_object *run_test(const struct layer *layer, const struct view *view,
 {
     const char *expected = json_string(test, "expect"), *name = json_string(test, "tool");
     if (json_object_object_length(test) != 2 + (name && json_has(test, "args")))
-        return outcome("failed", text_copy("a test has `expect` and one of `run`, `read`, `write`, or `tool` with `args`"));
+        return outcome(
+            "failed",
+            text_copy(
+                "a test has `expect` and one of `run`, `read`, `write`, or `tool` with `args`"));
     for (const struct shorthand *it = shorthands; it < shorthands + countof(shorthands); it++) {
         if (!json_has(test, it->key))
             continue;
         scoped(json) json_object *roles = json_make(it->parameter, it->role);
         scoped(json) json_object *arguments = json_make(it->parameter, json_string(test, it->key));
-        struct tool tool = { .name = it->tool, .plugin = it->plugin, .roles = roles, .effects = it->effects };
+        struct tool tool = {
+            .name = it->tool, .plugin = it->plugin, .roles = roles, .effects = it->effects
+        };
         return compare(layer, view, &tool, arguments, expected);
     }
     if (!name)
         return outcome("failed", text_copy("a test with `args` needs `tool`"));
     const struct tool *tool = tools_find(tools, name);
     if (!tool)
-        return outcome("skipped", text_format("the tool `%s` is not loaded; add its plugin with --plugins", name));
-    scoped(json) json_object *arguments = json_copy(json_get(test, "args")) ?: json_object_new_object();
+        return outcome(
+            "skipped",
+            text_format("the tool `%s` is not loaded; add its plugin with --plugins", name));
+    scoped(json) json_object *arguments =
+        json_copy(json_get(test, "args")) ?: json_object_new_object();
     schema_fill(tool->schema, arguments);
     /* Arguments that no rule looks at may be left out, but a misspelt one would test nothing. */
     json_object *known = json_get(tool->schema, "properties");
@@ -84,14 +92,16 @@ int policy_verify(const struct policy *policy, const struct view *view, const st
     scoped(json) json_object *results = policy_test(policy, view, tools);
     json_each(result, results)
         if (text_is(json_string(result, "status"), "failed"))
-            return fail_usage(err, "%s: the policy fails its own test: %s; mend the rule or the test",
+            return fail_usage(err,
+                              "%s: the policy fails its own test: %s; mend the rule or the test",
                               json_string(result, "place"), json_string(result, "text"));
     return 0;
 }
 
 /* ---- Warnings ---- */
 
-printf_like(3) static void warn(json_object *warnings, const struct rule *rule, const char *format, ...)
+printf_like(3) static void warn(json_object *warnings, const struct rule *rule, const char *format,
+                                ...)
 {
     va_list args;
     va_start(args, format);
@@ -114,7 +124,8 @@ static void lint_names(json_object *warnings, const struct rule *rule, const str
             guess_offer(&guess, tools->items[i]->name);
         }
         if (!is_loaded && guess.best)
-            warn(warnings, rule, "`%s` names no loaded tool; did you mean `%s`?", guess.word, guess.best);
+            warn(warnings, rule, "`%s` names no loaded tool; did you mean `%s`?", guess.word,
+                 guess.best);
         else if (!is_loaded)
             warn(warnings, rule, "`%s` names no loaded tool", guess.word);
     }
@@ -122,14 +133,17 @@ static void lint_names(json_object *warnings, const struct rule *rule, const str
     for (size_t i = 0; i < tools->count; i++)
         fits_any |= rule_fits_tool(rule, tools->items[i]) && rule_may_meet(rule, tools->items[i]);
     if (rule->tools && !fits_any && before == json_count(warnings))
-        warn(warnings, rule, "this rule can never match: its tools lack the effects or parameters that it is about");
+        warn(
+            warnings, rule,
+            "this rule can never match: its tools lack the effects or parameters that it is about");
     json_each_member(key, globs, fits_any ? rule->arguments : NULL) {
         bool is_known = false;
         for (size_t i = 0; i < tools->count; i++)
             is_known |= rule_fits_tool(rule, tools->items[i]) &&
                         schema_child(tools->items[i]->schema, tools->items[i]->schema, key);
         if (!is_known)
-            warn(warnings, rule, "this rule can never match: no tool of it has a parameter `%s`", key);
+            warn(warnings, rule, "this rule can never match: no tool of it has a parameter `%s`",
+                 key);
     }
 }
 
@@ -138,7 +152,8 @@ static bool has_same_scope(const struct rule *rule, const struct rule *other)
     return (!other->tools || json_object_equal(rule->tools, other->tools)) &&
            (!other->arguments || json_object_equal(rule->arguments, other->arguments)) &&
            (other->only < 0 || other->only == rule->only) &&
-           (other->effects < 0 || other->effects == rule->effects) && !json_has(other->source, "except");
+           (other->effects < 0 || other->effects == rule->effects) &&
+           !json_has(other->source, "except");
 }
 
 /* Whether `other` matches all that the rule's pattern does, by matching the pattern's own text. */
@@ -149,15 +164,18 @@ static bool shadows(const struct rule *other, const struct rule *rule, size_t in
     if (other->kind == PART_TOOL || other->kind != rule->kind)
         return other->kind == PART_TOOL;
     if (rule->kind == PART_COMMAND) {
-        struct suspect suspect = suspect_of(step_words(rule->patterns.commands[index].script.steps));
+        struct suspect suspect =
+            suspect_of(step_words(rule->patterns.commands[index].script.steps));
         return rule_fits_command(other, &suspect) == CAUGHT_YES;
     }
     const char *text = rule->patterns.paths[index].text;
     return !text_starts(text, "**") &&
-           rule_fits_path(other, (struct judged_path){ *text == '/' ? text : "/", *text == '/' ? NULL : text });
+           rule_fits_path(other, (struct judged_path){ *text == '/' ? text : "/",
+                                                       *text == '/' ? NULL : text });
 }
 
-static const struct rule *find_shadow(const struct policy *policy, const struct rule *rule, size_t index)
+static const struct rule *find_shadow(const struct policy *policy, const struct rule *rule,
+                                      size_t index)
 {
     each_layer(layer, policy)
         each_rule(other, layer->rules)
@@ -173,11 +191,14 @@ static void lint_reach(json_object *warnings, const struct policy *policy, const
     for (size_t i = 0; i < (rule->patterns.count ?: 1); i++) {
         const struct rule *stricter = find_shadow(policy, rule, i);
         scoped(memory) char *command =
-            rule->kind == PART_COMMAND ? words_show(step_words(rule->patterns.commands[i].script.steps)) : NULL;
+            rule->kind == PART_COMMAND
+                ? words_show(step_words(rule->patterns.commands[i].script.steps))
+                : NULL;
         const char *text = rule->patterns.paths ? rule->patterns.paths[i].text : command;
         if (stricter)
             warn(warnings, rule, "%s%s%s can never match first: the %s rule at %s covers it",
-                 text ? "`" : "", text ?: "this rule", text ? "`" : "", ruling_name(stricter->ruling), stricter->place);
+                 text ? "`" : "", text ?: "this rule", text ? "`" : "",
+                 ruling_name(stricter->ruling), stricter->place);
     }
 }
 

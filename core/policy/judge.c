@@ -47,7 +47,8 @@ static enum caught rule_fits(const struct rule *rule, const struct call *call,
     return rule->kind == PART_TOOL || rule_fits_path(rule, subject->path) ? CAUGHT_YES : CAUGHT_NO;
 }
 
-static bool any_rule_fits(struct rules rules, const struct call *call, const struct subject *subject)
+static bool any_rule_fits(struct rules rules, const struct call *call,
+                          const struct subject *subject)
 {
     each_rule(rule, rules)
         if (rule_fits(rule, call, subject))
@@ -75,7 +76,8 @@ static struct finding judge_part(const struct policy *policy, const struct call 
             if (caught)
                 keep_strictest(caught == CAUGHT_MAYBE ? &feared
                                : layer->tightens_only ? &tightening
-                                                      : &deciding, rule);
+                                                      : &deciding,
+                               rule);
         }
 
     struct finding finding = { part->passive ? RULING_ALLOW : policy->fallback, .rule = deciding };
@@ -83,7 +85,8 @@ static struct finding judge_part(const struct policy *policy, const struct call 
         finding.ruling = deciding->ruling;
     if (tightening && tightening->ruling >= finding.ruling)
         finding = (struct finding){ tightening->ruling, .rule = tightening };
-    if (feared && (finding.ruling == RULING_ALLOW || (finding.ruling == RULING_ASK && !finding.rule)))
+    if (feared &&
+        (finding.ruling == RULING_ALLOW || (finding.ruling == RULING_ASK && !finding.rule)))
         finding = (struct finding){ RULING_ASK, feared, .is_doubt = true };
     finding.needs_person = feared && feared->ruling == RULING_DENY;
     if (finding.ruling == RULING_ASK && !finding.rule && !policy->locked &&
@@ -105,7 +108,8 @@ static const char *kind_name(enum part_kind kind)
     return (const char *const[]){ "tool", "read", "write", "run", "unreadable" }[kind];
 }
 
-static char *explain(const struct finding *finding, const struct part *part, const struct call *call)
+static char *explain(const struct finding *finding, const struct part *part,
+                     const struct call *call)
 {
     static const char *const verbs[] = { "allows", "asks before", "denies" };
     static const char *const deeds[] = { "calling", "reading", "writing", "running" };
@@ -120,7 +124,10 @@ static char *explain(const struct finding *finding, const struct part *part, con
             : text_format("%s `%.200s`", deeds[part->kind], shown_text(part, call));
     if (finding->is_doubt)
         return text_format("the rule may be about %s", deed);
-    return text_format("%s %s %s", finding->remembered ? "an earlier answer" : finding->rule ? "the rule" : "the default",
+    return text_format("%s %s %s",
+                       finding->remembered ? "an earlier answer"
+                       : finding->rule     ? "the rule"
+                                           : "the default",
                        verbs[finding->ruling], deed);
 }
 
@@ -203,7 +210,8 @@ bool policy_offers(const struct policy *policy, const struct tool *tool)
                 continue;
             if (rule->ruling == RULING_DENY && rule_is_unconditional(rule))
                 return false;
-            may_pass |= rule->ruling != RULING_DENY && !layer->tightens_only && rule_may_meet(rule, tool);
+            may_pass |=
+                rule->ruling != RULING_DENY && !layer->tightens_only && rule_may_meet(rule, tool);
         }
     return may_pass;
 }

@@ -33,9 +33,9 @@ static int compile_rules(struct layer *layer, enum ruling ruling, struct error *
     json_object *written = json_get(layer->document.root, ruling_name(ruling));
     scoped(json) json_object *sources = as_list(written);
     json_each(source, sources) {
-        scoped(memory) char *pointer = json_is(written, array)
-                                           ? text_format("/%s/%zu", ruling_name(ruling), source_index)
-                                           : text_format("/%s", ruling_name(ruling));
+        scoped(memory) char *pointer =
+            json_is(written, array) ? text_format("/%s/%zu", ruling_name(ruling), source_index)
+                                    : text_format("/%s", ruling_name(ruling));
         struct rule rule;
         const char *key = NULL;
         int status = rule_compile(&rule, ruling, source, &key, err);
@@ -54,8 +54,10 @@ static int refuse_misplaced_keys(const struct layer *layer, struct error *err)
     static const char *const pointers[] = { "/approver", "/audit", "/protections" };
     for (size_t i = 0; layer->role == ROLE_WORKSPACE && i < countof(pointers); i++)
         if (json_has(layer->document.root, pointers[i] + 1)) {
-            error_set(err, FAULT_USAGE, "a workspace's policy cannot set `%s`; move it to your own "
-                      "policy file", pointers[i] + 1);
+            error_set(err, FAULT_USAGE,
+                      "a workspace's policy cannot set `%s`; move it to your own "
+                      "policy file",
+                      pointers[i] + 1);
             return document_blame(&layer->document, pointers[i], err);
         }
     return 0;
@@ -89,8 +91,10 @@ static int check_admin_owner(const char *path, struct error *err)
     if (stat(path, &status) < 0)
         return fail_usage(err, "cannot read %s: %m; ask the admin to make it readable", path);
     if (status.st_uid != 0 || status.st_mode & (S_IWGRP | S_IWOTH))
-        return fail_usage(err, "%s must be owned by root and writable by nobody else: run `chown "
-                          "root %s; chmod go-w %s`", path, path, path);
+        return fail_usage(err,
+                          "%s must be owned by root and writable by nobody else: run `chown "
+                          "root %s; chmod go-w %s`",
+                          path, path, path);
     return 0;
 }
 
@@ -134,7 +138,8 @@ static json_object *approver_of(const struct layer *layer)
         scoped(memory) char *path = is_path ? path_beside(layer, text) : NULL;
         json_push_texts(command, path ?: text);
     }
-    return json_make("command", command, "seconds", json_number(written, "seconds", APPROVER_SECONDS));
+    return json_make("command", command, "seconds",
+                     json_number(written, "seconds", APPROVER_SECONDS));
 }
 
 static void settle_helpers(struct policy *policy)
@@ -147,7 +152,8 @@ static void settle_helpers(struct policy *policy)
             policy->approver = approver_of(layer);
         const char *file = json_text(audit) ?: json_string(audit, "file");
         wants_syslog |= json_flag(audit, "syslog", false) || text_is(file, "syslog");
-        scoped(memory) char *path = file && !text_is(file, "syslog") ? path_beside(layer, file) : NULL;
+        scoped(memory) char *path =
+            file && !text_is(file, "syslog") ? path_beside(layer, file) : NULL;
         if (path && !json_contains(files, path))
             json_push_texts(files, path);
     }
@@ -160,7 +166,9 @@ static void settle_helpers(struct policy *policy)
 static char *users_file(const char *named)
 {
     scoped(memory) char *own = place_config("policy.yaml");
-    return named ? text_copy(named) : may_exist(own) ? take(own) : place_installed("share/rein/policy.yaml");
+    return named            ? text_copy(named)
+           : may_exist(own) ? take(own)
+                            : place_installed("share/rein/policy.yaml");
 }
 
 static struct policy *load(const struct config *config, const char *admins, const char *users,
@@ -181,7 +189,8 @@ static struct policy *load(const struct config *config, const char *admins, cons
     }
     if ((admins && add_layer(policy, ROLE_ADMIN, admins, schema, err) < 0) ||
         add_layer(policy, ROLE_USER, user, schema, err) < 0 ||
-        (wants_protections(policy) && add_layer(policy, ROLE_PROTECTIONS, protections, schema, err) < 0))
+        (wants_protections(policy) &&
+         add_layer(policy, ROLE_PROTECTIONS, protections, schema, err) < 0))
         return NULL;
     if (may_exist(workspace)) {
         if (add_layer(policy, ROLE_WORKSPACE, workspace, schema, err) < 0)
@@ -247,7 +256,8 @@ json_object *policy_files(const struct policy *policy)
     static const char *const roles[] = { "admin", "protections", "user", "workspace" };
     json_object *files = json_object_new_array();
     each_layer(layer, policy)
-        json_push(files, json_make("path", layer->document.path, "role", roles[layer->role], "rules",
-                                   layer->rules.count, "tightens_only", layer->tightens_only));
+        json_push(files,
+                  json_make("path", layer->document.path, "role", roles[layer->role], "rules",
+                            layer->rules.count, "tightens_only", layer->tightens_only));
     return files;
 }

@@ -38,7 +38,8 @@ static char *outside_name(const struct finder *finder, const char *path)
 /* Their links lead somewhere else for a tool than for rein. */
 static bool is_per_process(const char *path)
 {
-    return path_within(path, "/proc") || (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+    return path_within(path, "/proc") ||
+           (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
 }
 
 /* Where the kernel would arrive from a resolved folder. What does not exist is taken as named.
@@ -74,9 +75,11 @@ static char *refusal_of(const struct finder *finder, enum part_kind kind, const 
         return NULL;
     if (grant)
         return text_format("%s is granted read-only; `writable: true` in sandbox.mounts, or "
-                           "plugins.%s.write, would grant it", resolved, finder->tool->plugin);
+                           "plugins.%s.write, would grant it",
+                           resolved, finder->tool->plugin);
     return text_format("%s%s%s is outside the workspace %s; sandbox.mounts or plugins.%s.%s in "
-                       "rein.yaml would grant it", given, text_is(given, resolved) ? "" : " -> ",
+                       "rein.yaml would grant it",
+                       given, text_is(given, resolved) ? "" : " -> ",
                        text_is(given, resolved) ? "" : resolved, finder->view->grants->inside,
                        finder->tool->plugin, kind == PART_READ ? "read" : "write");
 }
@@ -198,9 +201,8 @@ static void add_command_line(struct finder *finder, const char *text)
     script_read(&script, text);
     append(finder->parts->scripts, finder->parts->script_count) = script;
 
-    scoped(whereabouts) struct whereabouts where = {
-        { text_copy(finder->view->grants->inside) }, .count = 1
-    };
+    scoped(whereabouts) struct whereabouts where = { { text_copy(finder->view->grants->inside) },
+                                                     .count = 1 };
     const char *obscure = script.obscure;
     for (const struct step *step = script.steps, *end = step + script.count; step < end; step++) {
         if (step->joint == JOINT_OR || step->joint == JOINT_LIST)

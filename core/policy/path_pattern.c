@@ -33,8 +33,10 @@ int path_pattern_compile(struct path_pattern *pattern, const char *text, struct 
     if (strstr(text, ", ") || (brace && strchr(brace, ',')))
         return fail(err, "`%s` looks like several patterns; list them in [ ]", text);
     if (strstr(framed, "/../") || *text == '!' || *text == '$')
-        return fail(err, "`%s` can match no path; start at the workspace, / or ~/, and give "
-                         "exceptions under `except`", text);
+        return fail(err,
+                    "`%s` can match no path; start at the workspace, / or ~/, and give "
+                    "exceptions under `except`",
+                    text);
     /* Folding drops `./` and doubled and trailing slashes. */
     bool is_relative = *text != '/' && !text_starts(text, "~/");
     scoped(memory) char *folded = path_absolute("/", text);

@@ -31,9 +31,12 @@ static char *command_pattern(struct words command)
     for (size_t i = 1; i < program.count; i++)
         is_exact |= program_flag_is_risky(program, i);
     size_t kept = 1;
-    bool takes_files = !is_exact && is_among(program_name(program.items->text),
-                                             "touch mkdir rmdir ln ls cat head tail wc grep echo diff pytest cc gcc");
-    while (!takes_files && kept < 3 && kept < program.count && is_subcommand(&program.items[kept]) &&
+    bool takes_files =
+        !is_exact &&
+        is_among(program_name(program.items->text),
+                 "touch mkdir rmdir ln ls cat head tail wc grep echo diff pytest cc gcc");
+    while (!takes_files && kept < 3 && kept < program.count &&
+           is_subcommand(&program.items[kept]) &&
            (kept == 1 || is_among(program.items[1].text, "run exec")))
         kept++;
     /* `git *` would cover far more than `git -C x status` did. */
@@ -74,7 +77,9 @@ json_object *rule_propose(const struct part *part, const struct tool *tool, json
         return json_make("tool", tool->name, "args", these_commands(tool, arguments));
     scoped(memory) char *pattern = part->kind == PART_COMMAND ? command_pattern(part->command)
                                                               : path_pattern(part->text, workspace);
-    return json_make(part->kind == PART_COMMAND ? "run" : part->kind == PART_READ ? "read" : "write",
+    return json_make(part->kind == PART_COMMAND ? "run"
+                     : part->kind == PART_READ  ? "read"
+                                                : "write",
                      pattern);
 }
 
@@ -95,14 +100,14 @@ void policy_remember(struct policy *policy, json_object *rules)
     rules_add_allowed(&policy->remembered, rules);
 }
 
-
 char *rule_show(json_object *rule)
 {
     struct buffer out = { 0 };
     json_each_member(key, value, rule) {
         const char *text = json_text(value) ?: "";
         bool is_plain = isalpha((unsigned char)*text) && !strpbrk(text, ",:#[]{}'\"\\\n\t");
-        buffer_printf(&out, "%s%s: %s", out.length ? ", " : "{", key, is_plain ? text : json_dump(value));
+        buffer_printf(&out, "%s%s: %s", out.length ? ", " : "{", key,
+                      is_plain ? text : json_dump(value));
     }
     buffer_add_char(&out, '}');
     return buffer_take(&out);

@@ -43,12 +43,13 @@ int rule_compile(struct rule *rule, enum ruling ruling, json_object *source, con
     static const char *const keys[] = {
         [PART_READ] = "read", [PART_WRITE] = "write", [PART_COMMAND] = "run"
     };
-    *rule = (struct rule){ .ruling = ruling,
-                           .source = json_object_get(source),
-                           .tools = json_has(source, "tool") ? as_list(json_get(source, "tool")) : NULL,
-                           .arguments = json_get(source, "args"),
-                           .only = effects_of(json_get(source, "only")),
-                           .effects = effects_of(json_get(source, "effect")) };
+    *rule =
+        (struct rule){ .ruling = ruling,
+                       .source = json_object_get(source),
+                       .tools = json_has(source, "tool") ? as_list(json_get(source, "tool")) : NULL,
+                       .arguments = json_get(source, "args"),
+                       .only = effects_of(json_get(source, "only")),
+                       .effects = effects_of(json_get(source, "effect")) };
     if (rule->only > 0 && rule->only & EFFECT_EXEC)
         rule->only |= EFFECT_READ | EFFECT_WRITE;
     for (enum part_kind kind = PART_READ; kind <= PART_COMMAND; kind++) {
@@ -56,8 +57,10 @@ int rule_compile(struct rule *rule, enum ruling ruling, json_object *source, con
             continue;
         *key = keys[kind];
         if (rule->kind != PART_TOOL)
-            return fail(err, "a rule with both `%s` and `%s` can never match, since each path and "
-                             "command is judged alone; make it two rules", keys[rule->kind], *key);
+            return fail(err,
+                        "a rule with both `%s` and `%s` can never match, since each path and "
+                        "command is judged alone; make it two rules",
+                        keys[rule->kind], *key);
         rule->kind = kind;
         if (compile_patterns(&rule->patterns, kind, json_get(source, *key), err) < 0)
             return -1;

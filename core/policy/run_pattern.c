@@ -23,8 +23,10 @@ int run_pattern_compile(struct run_pattern *pattern, const char *text, struct er
                     script->obscure);
     for (size_t i = 0; i < script->count; i++)
         if (script->steps[i].kind != STEP_COMMAND || (i && !script->steps[i].nested))
-            return fail(err, "`%s` is more than one command; each command and redirection is "
-                             "judged alone, so give each its own pattern", text);
+            return fail(err,
+                        "`%s` is more than one command; each command and redirection is "
+                        "judged alone, so give each its own pattern",
+                        text);
     pattern->words = step_words(script->steps);
     if (pattern->words.count > PATTERN_WORD_LIMIT)
         return fail(err, "a pattern may have %d words; end it with *", PATTERN_WORD_LIMIT);
@@ -43,7 +45,8 @@ void drop_run_pattern(struct run_pattern *pattern)
 
 static bool text_fits(const struct word *wanted, const char *pattern, const char *text)
 {
-    return wanted->globs ? fnmatch(pattern, text, 0) == 0 : *pattern == *text && !strcmp(pattern, text);
+    return wanted->globs ? fnmatch(pattern, text, 0) == 0
+                         : *pattern == *text && !strcmp(pattern, text);
 }
 
 static bool fits(const struct word *wanted, const char *text)
@@ -144,12 +147,13 @@ static bool has_operands(struct words wanted, bool open, struct words arguments,
         if (i == arguments.count || (open && reached[count]))
             return reached[count];
         const struct word *word = &arguments.items[i];
-        bool may_skip = is_flag(word->text) ||
-                        (i && is_flag(word[-1].text) && !strchr(word[-1].text, '='));
+        bool may_skip =
+            is_flag(word->text) || (i && is_flag(word[-1].text) && !strchr(word[-1].text, '='));
         for (size_t n = count; n > 0; n--) {
             const struct word *operand = operands[n - 1];
             bool is_it = fits(operand, word->text) || (guessing && fits(word, operand->text));
-            reached[n] = (reached[n] && (may_skip || is_star(operand))) || (reached[n - 1] && is_it);
+            reached[n] =
+                (reached[n] && (may_skip || is_star(operand))) || (reached[n - 1] && is_it);
         }
         reached[0] &= may_skip;
     }
@@ -182,10 +186,11 @@ enum caught run_pattern_catches(const struct run_pattern *pattern, const struct 
     for (size_t i = 0; i < suspect->starts && best != CAUGHT_YES; i++) {
         const char *text = suspect->command.items[i].text;
         if (!text_fits(program, program->globs ? program->text : program_name(program->text),
-                       program_name(text)) && !(program->globs && fits(program, text)))
+                       program_name(text)) &&
+            !(program->globs && fits(program, text)))
             continue;
         enum caught found = catches_arguments(words_from(pattern->words, 1), pattern->open,
-                                             words_from(suspect->command, i + 1));
+                                              words_from(suspect->command, i + 1));
         best = found > best ? found : best;
     }
     return best;

@@ -155,7 +155,7 @@ static bool read_joint(struct reader *reader, struct draft *draft)
     static const struct {
         const char *token;
         enum joint joint;
-    } joints[] = { { "&&", JOINT_AND }, { "||", JOINT_OR }, { "|&", JOINT_PIPE },
+    } joints[] = { { "&&", JOINT_AND }, { "||", JOINT_OR },  { "|&", JOINT_PIPE },
                    { "|", JOINT_PIPE }, { "&", JOINT_LIST }, { ";", JOINT_LIST } };
     if (reader_accept(reader, "\n")) {
         if (draft->started)

@@ -13,12 +13,14 @@ static int lock_layer(struct sandbox *sandbox, struct error *err)
 {
     scoped(memory) char *upper = sandbox_path(sandbox, "layer/upper");
     scoped(memory) char *work = sandbox_path(sandbox, "layer/work");
-    if (image_prepare(sandbox, err) < 0 || folder_make(upper, err) < 0 || folder_make(work, err) < 0)
+    if (image_prepare(sandbox, err) < 0 || folder_make(upper, err) < 0 ||
+        folder_make(work, err) < 0)
         return -1;
     scoped(fd) int lock = open(upper, O_RDONLY | O_CLOEXEC);
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
-        return fail(err, "this session's image layer is in use by its running environment; let that "
-                         "command finish, or end it with `rein sessions stop`");
+        return fail(err,
+                    "this session's image layer is in use by its running environment; let that "
+                    "command finish, or end it with `rein sessions stop`");
     return take_fd(&lock);
 }
 
@@ -62,7 +64,8 @@ static int check_without_mounts(const struct sandbox *sandbox, struct error *err
         return fail_usage(err, "the admin's policy requires kernel_path_rules, which needs the "
                                "bwrap back end");
     if (sandbox->backend == BACKEND_NONE && sandbox->plan.require_sandbox)
-        return fail_usage(err, "the admin's policy requires a sandbox, so `backend: none` is refused");
+        return fail_usage(err,
+                          "the admin's policy requires a sandbox, so `backend: none` is refused");
     if (sandbox->backend != BACKEND_NONE && !landlock_abi())
         return fail(err, "this kernel has no Landlock, so nothing can confine tools; to run them "
                          "unconfined, set `backend: none` under `sandbox`");
@@ -122,21 +125,23 @@ json_object *sandbox_report(struct sandbox *sandbox, struct error *err)
         return NULL;
     bool network = json_flag(config_get(sandbox->plan.config, "sandbox"), "network", false);
     scoped(memory) char *landlock =
-        landlock_abi() ? text_format("Landlock %d and seccomp hold each to its effects", landlock_abi())
-                       : text_copy("seccomp only: with no Landlock, any plugin can reach the workspace");
+        landlock_abi()
+            ? text_format("Landlock %d and seccomp hold each to its effects", landlock_abi())
+            : text_copy("seccomp only: with no Landlock, any plugin can reach the workspace");
     if (sandbox->backend == BACKEND_NONE)
         return json_make("backend", "none", "files", "not confined", "network", "not confined",
                          "plugins", "a process each, not confined");
     if (sandbox->backend == BACKEND_BWRAP)
-        return json_make("backend", "bwrap",
-                         "files", "the system read-only; the workspace, /tmp and home writable",
+        return json_make("backend", "bwrap", "files",
+                         "the system read-only; the workspace, /tmp and home writable",
                          "path rules", "backed by the kernel, for files that exist at the start",
                          "network", network ? "open to commands" : "a loopback of its own",
                          "processes", "a namespace of their own", "plugins", landlock);
     scoped(memory) char *processes = text_format("shared with the host.%s", landlock_gaps());
-    return json_make("backend", "landlock",
-                     "files", "the system read-only; the workspace, $TMPDIR and $HOME writable",
-                     "path rules", "not backed by the kernel: commands can reach the whole workspace",
-                     "network", network ? "open to commands" : "none, not even loopback",
-                     "processes", processes, "plugins", landlock);
+    return json_make("backend", "landlock", "files",
+                     "the system read-only; the workspace, $TMPDIR and $HOME writable",
+                     "path rules",
+                     "not backed by the kernel: commands can reach the whole workspace", "network",
+                     network ? "open to commands" : "none, not even loopback", "processes",
+                     processes, "plugins", landlock);
 }

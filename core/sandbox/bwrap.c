@@ -12,9 +12,11 @@ static void add_system(const struct sandbox *sandbox, json_object *mounts)
     json_each(folder, sandbox->layout.system) {
         const char *path = json_text(folder);
         char target[PATH_MAX] = "";
-        bool is_top_link = !strchr(path + 1, '/') && readlink(path, target, sizeof target - 1) > 0 &&
+        bool is_top_link = !strchr(path + 1, '/') &&
+                           readlink(path, target, sizeof target - 1) > 0 &&
                            text_starts(target + (*target == '/'), "usr/");
-        mount_add(mounts, is_top_link ? "--symlink" : "--ro-bind", is_top_link ? target : path, path);
+        mount_add(mounts, is_top_link ? "--symlink" : "--ro-bind", is_top_link ? target : path,
+                  path);
     }
 }
 
@@ -46,7 +48,8 @@ static void add_mounts(const struct sandbox *sandbox, json_object *command, json
         order[i] = i;
     qsort_r(order, count, sizeof *order, by_depth, mounts);
 
-    scoped(memory) char *size = text_format("%lld", (long long)sandbox_limit(sandbox, "tmp_mb") << 20);
+    scoped(memory) char *size =
+        text_format("%lld", (long long)sandbox_limit(sandbox, "tmp_mb") << 20);
     scoped(memory) char *blank = sandbox_path(sandbox, "empty");
     scoped(json) json_object *hidden = json_object_new_array();
     for (size_t i = 0; i < count; i++) {
@@ -73,7 +76,8 @@ static void add_host_in_image(json_object *mounts, json_object *host)
     scoped(memory) char *folder = path_parent(library.dli_fname);
     mount_add(mounts, "--ro-bind", folder, INSIDE_LIBRARIES);
     mount_add(mounts, "--ro-bind", loader.dli_fname, "/run/rein/loader");
-    json_push_texts(host, "/run/rein/loader", "--inhibit-cache", "--library-path", INSIDE_LIBRARIES);
+    json_push_texts(host, "/run/rein/loader", "--inhibit-cache", "--library-path",
+                    INSIDE_LIBRARIES);
 }
 
 json_object *bwrap_command(struct sandbox *sandbox, const struct cell_needs *needs,
@@ -84,8 +88,8 @@ json_object *bwrap_command(struct sandbox *sandbox, const struct cell_needs *nee
         return fail(err, "bwrap is not on PATH; install the package bubblewrap"), NULL;
     scoped(json) json_object *command = json_object_new_array(), *mounts = json_object_new_array();
     scoped(json) json_object *host = json_object_new_array();
-    json_push_texts(command, bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop",
-              "ALL", "--new-session", "--as-pid-1");
+    json_push_texts(command, bwrap, "--unshare-all", "--unshare-user", "--disable-userns",
+                    "--cap-drop", "ALL", "--new-session", "--as-pid-1");
     if (needs && needs->network)
         json_push_texts(command, "--share-net");
 
@@ -94,7 +98,7 @@ json_object *bwrap_command(struct sandbox *sandbox, const struct cell_needs *nee
         scoped(memory) char *upper = sandbox_path(sandbox, "layer/upper");
         scoped(memory) char *work = sandbox_path(sandbox, "layer/work");
         json_push_texts(command, "--uid", "0", "--gid", "0", "--overlay-src", sandbox->image.root,
-                  "--overlay", upper, work, "/");
+                        "--overlay", upper, work, "/");
         add_host_in_image(mounts, host);
         if (needs->network)
             mount_add(mounts, "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf");

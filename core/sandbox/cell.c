@@ -33,7 +33,8 @@ static int session_socket(const char *folder, bool listens)
 static bool greets(int control)
 {
     char byte;
-    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ control, POLLIN, 0 }, 1, GREETING_WAIT_MS)) > 0 &&
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ control, POLLIN, 0 }, 1, GREETING_WAIT_MS)) >
+               0 &&
            read(control, &byte, 1) == 1;
 }
 
@@ -84,9 +85,16 @@ int cell_launch(struct sandbox *sandbox, struct cell *cell, json_object *command
 
     scoped(memory) const char **argv = json_to_list(command);
     /* bwrap's own environment can be read from inside, whatever it is told to clear. */
-    struct process process = { .argv = argv, .environment = (const char *[]){ NULL }, .folder = "/" };
-    int fds[] = { nothing,  nothing, complaints,          control.theirs,
-                  listener, lock,    lasting ? sandbox->placeholder : -1 };
+    struct process process = { .argv = argv,
+                               .environment = (const char *[]){ NULL },
+                               .folder = "/" };
+    int fds[] = { nothing,
+                  nothing,
+                  complaints,
+                  control.theirs,
+                  listener,
+                  lock,
+                  lasting ? sandbox->placeholder : -1 };
     for (size_t i = 0; i < countof(fds); i++)
         fds[i] = fds[i] < 0 ? nothing : fds[i];
     if (process_spawn(&process, fds, countof(fds), &cell->pid, err) < 0)
@@ -111,8 +119,9 @@ int cell_join(struct sandbox *sandbox, struct cell *cell, struct error *err)
         return -1;
     scoped(json) json_object *record = json_parse_object(buffer_text(&text), text.length, err);
     if (!text_is(json_string(record, "shape"), shape_of(sandbox).hex))
-        return fail_usage(err, "this session's environment is still running, in another workspace "
-                               "or with other `sandbox` settings; end it with `rein sessions stop`");
+        return fail_usage(err,
+                          "this session's environment is still running, in another workspace "
+                          "or with other `sandbox` settings; end it with `rein sessions stop`");
     sandbox->backend = json_int(record, "backend", BACKEND_BWRAP);
     *cell = (struct cell){ .control = take_fd(&control) };
     return 1;
@@ -147,7 +156,8 @@ int sandbox_stop(const char *folder, struct error *err)
     scoped(fd) int control = session_socket(folder, false);
     if (control < 0 || !greets(control))
         return 0;
-    if (cell_order(&(struct cell){ .control = control }, (struct order){ ORDER_STOP, 0 }, NULL) < 0 ||
+    if (cell_order(&(struct cell){ .control = control }, (struct order){ ORDER_STOP, 0 }, NULL) <
+            0 ||
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){ control, POLLRDHUP, 0 }, 1, END_WAIT_MS)) <= 0)
         return fail(err, "the session's environment does not answer");
     return 1;

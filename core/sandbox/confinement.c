@@ -17,10 +17,10 @@ static json_object *environment(struct sandbox *sandbox, const struct host_needs
                                 bool in_image)
 {
     bool mounted = sandbox->backend == BACKEND_BWRAP;
-    json_object *env = json_make("PATH", USUAL_PATH, "LANG", "C.UTF-8", "HOME",
-                                 in_image ? "/root" : place_home(), "REIN_INPUT",
-                                 json_string(sandbox->folders, "input"), "REIN_SESSION_DIR",
-                                 json_string(sandbox->folders, "storage"));
+    json_object *env =
+        json_make("PATH", USUAL_PATH, "LANG", "C.UTF-8", "HOME", in_image ? "/root" : place_home(),
+                  "REIN_INPUT", json_string(sandbox->folders, "input"), "REIN_SESSION_DIR",
+                  json_string(sandbox->folders, "storage"));
     if (in_image) {
         json_update(env, sandbox->image.env);
     } else {
@@ -29,7 +29,8 @@ static json_object *environment(struct sandbox *sandbox, const struct host_needs
             pass_variable(env, passed[i]);
     }
     if (sandbox->backend == BACKEND_LANDLOCK) {
-        scoped(memory) char *home = sandbox_path(sandbox, "home"), *tmp = sandbox_path(sandbox, "tmp");
+        scoped(memory) char *home = sandbox_path(sandbox, "home"),
+                            *tmp = sandbox_path(sandbox, "tmp");
         scoped(memory) char *rustup = path_absolute(place_home(), ".rustup");
         json_set(env, "HOME", home);
         json_set(env, "TMPDIR", tmp);
@@ -61,7 +62,8 @@ static void grant_around(json_object *paths, const char *path, json_object *hole
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         if (entry->d_type == DT_LNK || text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))
             continue;
-        scoped(memory) char *child = text_format("%s/%s", text_is(path, "/") ? "" : path, entry->d_name);
+        scoped(memory) char *child =
+            text_format("%s/%s", text_is(path, "/") ? "" : path, entry->d_name);
         grant_around(paths, child, holes);
     }
     if (folder)
@@ -81,7 +83,8 @@ static void grant_system(const struct sandbox *sandbox, bool sees_workspace, jso
     json_push_texts(read, "/proc", "/dev/random", "/dev/urandom", mounted ? "/run/rein" : settings);
 }
 
-static void grant_paths(struct sandbox *sandbox, const struct host_needs *needs, json_object *confinement)
+static void grant_paths(struct sandbox *sandbox, const struct host_needs *needs,
+                        json_object *confinement)
 {
     bool mounted = sandbox->backend == BACKEND_BWRAP;
     bool reads = needs->effects & (EFFECT_READ | EFFECT_WRITE);
@@ -96,7 +99,8 @@ static void grant_paths(struct sandbox *sandbox, const struct host_needs *needs,
     if (mounted && reads) {
         json_push(writes ? write : read, "/");
     } else if (reads) {
-        scoped(memory) char *home = sandbox_path(sandbox, "home"), *tmp = sandbox_path(sandbox, "tmp");
+        scoped(memory) char *home = sandbox_path(sandbox, "home"),
+                            *tmp = sandbox_path(sandbox, "tmp");
         json_push_texts(writes ? write : read, home, tmp);
     }
     for (size_t i = 0; i < sandbox->view.count; i++) {
@@ -139,9 +143,9 @@ json_object *confinement_make(struct sandbox *sandbox, const struct host_needs *
     bool sanitized = needs->sanitized || sandbox->plan.debugger;
 #endif
     json_object *limits =
-        json_make("data", sanitized ? 0 : sandbox_limit(sandbox, "memory_mb") << 20,
-                  "file", sandbox_limit(sandbox, "file_mb") << 20,
-                  "processes", sandbox_process_watch(sandbox) ? 0 : sandbox_limit(sandbox, "processes"));
+        json_make("data", sanitized ? 0 : sandbox_limit(sandbox, "memory_mb") << 20, "file",
+                  sandbox_limit(sandbox, "file_mb") << 20, "processes",
+                  sandbox_process_watch(sandbox) ? 0 : sandbox_limit(sandbox, "processes"));
     json_object *confinement =
         json_make("env", environment(sandbox, needs, in_image), "folder",
                   json_object_new_string(sandbox->plan.config->workspace), "limits", limits);

@@ -139,13 +139,15 @@ int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, st
     if (!alone && !sandbox_folder(sandbox, "storage", err)) /* its notices precede raw mode */
         return -1;
 
-    scoped(plumbing) struct plumbing plumbing = { .in = { -1, -1 }, .out = { -1, -1 }, .errors = { -1, -1 } };
+    scoped(plumbing) struct plumbing plumbing = { .in = { -1, -1 },
+                                                  .out = { -1, -1 },
+                                                  .errors = { -1, -1 } };
     scoped(sockets) struct sockets stream = { -1, -1 }, lifeline = { -1, -1 };
     if (open_plumbing(&plumbing, request) < 0 || sockets_open(&stream, SOCK_STREAM) < 0 ||
         sockets_open(&lifeline, SOCK_SEQPACKET) < 0)
         return fail(err, "cannot run a command: %m");
-    int fds[SPAWN_COUNT] = { plumbing.in.read,  plumbing.out.write,   plumbing.errors.write,
-                             stream.theirs,     plumbing.out.read,    plumbing.errors.read,
+    int fds[SPAWN_COUNT] = { plumbing.in.read, plumbing.out.write, plumbing.errors.write,
+                             stream.theirs,    plumbing.out.read,  plumbing.errors.read,
                              lifeline.theirs };
     if (sandbox_spawn(sandbox, alone ? &sibling : NULL, &own, fds, plumbing.terminal, err) < 0)
         return -1;
@@ -154,7 +156,8 @@ int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, st
     plumbing.lifeline = lifeline.ours;
 
     struct host_needs needs = { .effects = EFFECT_READ | EFFECT_WRITE | EFFECT_EXEC };
-    json_object *confinement = confinement_make(sandbox, &needs, own.image, alone || all_have_network);
+    json_object *confinement =
+        confinement_make(sandbox, &needs, own.image, alone || all_have_network);
     if (plumbing.terminal)
         json_set(json_get(confinement, "env"), "TERM", getenv("TERM"));
     /* If these fail, the monitor says why. */

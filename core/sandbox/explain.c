@@ -48,7 +48,8 @@ static const char *explain_output(const struct sandbox *sandbox, bool network, c
     bool mounted = sandbox->backend == BACKEND_BWRAP;
     if (!network &&
         (mentions_any(output, "Network is unreachable", "Could not resolve", "name resolution",
-                      "Name or service not known", "EAI_AGAIN", "ENETUNREACH", "failure resolving") ||
+                      "Name or service not known", "EAI_AGAIN", "ENETUNREACH",
+                      "failure resolving") ||
          (!mounted && mentions_any(output, "socket") && mentions_any(output, "not permitted"))))
         return "The sandbox has no network. The user can grant it with `sandbox.network: true`.";
     if (!network && mentions_any(output, "Connection refused", "Failed to connect", "ECONNREFUSED"))
@@ -90,7 +91,8 @@ char *sandbox_explain(const struct sandbox *sandbox, json_object *entry, unsigne
         return text_copy(known);
     scoped(memory) char *path = find_unseen_path(sandbox, json_string(entry, "name"), output);
     return path ? text_format("The sandbox does not show %s. The user can grant it with "
-                              "`sandbox.mounts`.", path)
+                              "`sandbox.mounts`.",
+                              path)
                 : NULL;
 }
 
@@ -111,7 +113,8 @@ json_object *sandbox_describe(const struct config *config, const struct host_nee
     add_list(&env, "", json_get(needs->entry, "env"));
     const char *network = sandbox_has_network(config, needs) ? "yes"
                           : needs->effects & EFFECT_NETWORK
-                              ? "no, until its entry says `network: true`" : "no";
+                              ? "no, until its entry says `network: true`"
+                              : "no";
     return json_make("reads", read.bytes, "writes", write.bytes, "programs",
                      needs->effects & EFFECT_EXEC ? "yes" : "no", "network", network, "secrets",
                      env.bytes ?: "none");

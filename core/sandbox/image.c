@@ -39,9 +39,11 @@ static int unpack_oci(struct sandbox *sandbox, const char *source, const char *f
     scoped(buffer) struct buffer settings = { 0 };
     scoped(memory) char *layers = path_absolute(folder, "oci");
     scoped(memory) char *settings_path = path_absolute(folder, "image.json");
-    if (run(sandbox, folder, NULL, err, "skopeo", "copy", "--quiet", "--", source, "oci:oci:it") < 0 ||
+    if (run(sandbox, folder, NULL, err, "skopeo", "copy", "--quiet", "--", source, "oci:oci:it") <
+            0 ||
         run(sandbox, folder, &settings, err, "skopeo", "inspect", "--config", "oci:oci:it") < 0 ||
-        run(sandbox, folder, NULL, err, "umoci", "unpack", "--rootless", "--image", "oci:it", "bundle") < 0 ||
+        run(sandbox, folder, NULL, err, "umoci", "unpack", "--rootless", "--image", "oci:it",
+            "bundle") < 0 ||
         file_replace(settings_path, settings.bytes, settings.length, 0600, err) < 0)
         return -1;
     return folder_remove(layers, err);
@@ -79,7 +81,8 @@ static char *cache_folder(const char *source)
     scoped(memory) char *identity =
         text_format("%s %lld %lld.%ld", source, (long long)status.st_size,
                     (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    scoped(memory) char *name = text_format("images/%.32s", sha256_of(identity, strlen(identity)).hex);
+    scoped(memory) char *name =
+        text_format("images/%.32s", sha256_of(identity, strlen(identity)).hex);
     return place_cache(name);
 }
 
@@ -133,7 +136,8 @@ int image_prepare(struct sandbox *sandbox, struct error *err)
     scoped(memory) char *folder = cache_folder(source);
     if (unpack_once(sandbox, source, folder, err) < 0)
         return fail_within(err, "sandbox.image: cannot unpack %s: ", source);
-    sandbox->image = (struct image){ path_absolute(folder, "bundle/rootfs"), read_environment(folder) };
+    sandbox->image =
+        (struct image){ path_absolute(folder, "bundle/rootfs"), read_environment(folder) };
     return 0;
 }
 

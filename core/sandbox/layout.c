@@ -6,8 +6,9 @@
 #include "base/places.h"
 #include "sandbox/state.h"
 
-static const char *const system_folders[] = { "/usr",    "/bin", "/sbin", "/lib", "/lib32", "/lib64",
-                                              "/libx32", "/etc", "/opt",  "/sys", "/nix/store" };
+static const char *const system_folders[] = { "/usr",   "/bin",   "/sbin",     "/lib",
+                                              "/lib32", "/lib64", "/libx32",   "/etc",
+                                              "/opt",   "/sys",   "/nix/store" };
 
 bool paths_cover(json_object *folders, const char *path)
 {

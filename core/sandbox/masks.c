@@ -176,7 +176,8 @@ static void guard_own_files(struct masks *masks)
     }
 }
 
-int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_object *mounts, struct error *err)
+int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_object *mounts,
+              struct error *err)
 {
     scoped(json) json_object *pinned = json_object_new_object();
     struct masks masks = { .sandbox = sandbox, .mounts = mounts, .pinned = pinned };
@@ -201,10 +202,11 @@ int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_o
     if (!is_over_limit(&masks))
         return 0;
 
-    fail(err,
-         "the granted folders hold more than %d files, or more than %d that the policy denies, so "
-         "the kernel backs the path rules only in part; deny whole folders, or work in a smaller one",
-         WALK_LIMIT, MASK_LIMIT);
+    fail(
+        err,
+        "the granted folders hold more than %d files, or more than %d that the policy denies, so "
+        "the kernel backs the path rules only in part; deny whole folders, or work in a smaller one",
+        WALK_LIMIT, MASK_LIMIT);
     if (sandbox->plan.require_path_rules)
         return -1;
     event_notice(sandbox->plan.listener, "%s", err->text);

@@ -107,7 +107,8 @@ void drop_sandbox(struct sandbox **pointer)
     workspace_release(sandbox, lasting && sandbox->keep_seconds);
     if (!lasting && sandbox->backend == BACKEND_LANDLOCK) {
         struct error ignored;
-        scoped(memory) char *home = sandbox_path(sandbox, "home"), *tmp = sandbox_path(sandbox, "tmp");
+        scoped(memory) char *home = sandbox_path(sandbox, "home"),
+                            *tmp = sandbox_path(sandbox, "tmp");
         folder_remove(home, &ignored);
         folder_remove(tmp, &ignored);
     }
@@ -121,7 +122,9 @@ void drop_sandbox(struct sandbox **pointer)
 
 static int make_folders(struct sandbox *sandbox, struct error *err)
 {
-    const char *const names[] = { "input", "output", "storage", "settings", "empty", "home", "tmp" };
+    const char *const names[] = {
+        "input", "output", "storage", "settings", "empty", "home", "tmp"
+    };
     size_t count = countof(names) - (sandbox->backend == BACKEND_LANDLOCK ? 0 : 2);
     for (size_t i = 0; i < count; i++) {
         scoped(memory) char *path = sandbox_path(sandbox, names[i]);
@@ -184,7 +187,8 @@ int sandbox_spawn(struct sandbox *sandbox, struct cell *sibling, const struct ce
     return 0;
 }
 
-/* RLIMIT_NPROC does not bind root, and without a user namespace it counts all that the user runs. */
+/* RLIMIT_NPROC does not bind root, and without a user namespace it counts all that the user runs.
+ */
 int sandbox_process_watch(const struct sandbox *sandbox)
 {
     bool kernel_counts = sandbox->backend == BACKEND_BWRAP && geteuid() != 0;
@@ -193,9 +197,11 @@ int sandbox_process_watch(const struct sandbox *sandbox)
 
 bool sandbox_has_network(const struct config *config, const struct host_needs *needs)
 {
-    if (json_flag(needs->entry, "network", false) && needs->effects & (EFFECT_NETWORK | EFFECT_EXEC))
+    if (json_flag(needs->entry, "network", false) &&
+        needs->effects & (EFFECT_NETWORK | EFFECT_EXEC))
         return true;
-    return json_flag(config_get(config, "sandbox"), "network", false) && needs->effects & EFFECT_EXEC;
+    return json_flag(config_get(config, "sandbox"), "network", false) &&
+           needs->effects & EFFECT_EXEC;
 }
 
 static bool has_own_grants(json_object *entry)
@@ -250,7 +256,8 @@ int sandbox_start_host(struct sandbox *sandbox, const struct host_needs *needs, 
 int sandbox_end_host(struct sandbox *sandbox, struct host *host, double seconds, struct error *err)
 {
     struct monitor_message report = { MONITOR_FAILED, 0 };
-    if (cancel_poll(NULL, &(struct pollfd){ host->lifeline, POLLIN, 0 }, 1, clock_now() + seconds, err) > 0)
+    if (cancel_poll(NULL, &(struct pollfd){ host->lifeline, POLLIN, 0 }, 1, clock_now() + seconds,
+                    err) > 0)
         monitor_receive(host->lifeline, &report);
     if (report.word == MONITOR_SURVIVED && report.value == 0 && stays(sandbox) && !host->sibling)
         monitor_send(host->lifeline, MONITOR_RELEASE, 0);

@@ -24,7 +24,7 @@ struct sandbox_plan {
     struct path_guard guard;
     bool require_sandbox, require_path_rules; /* the admin's `require` */
     bool passing;                             /* no later command can name it, so never keep it */
-    const char *const *debugger; /* if set, a command that runs each host, unconfined */
+    const char *const *debugger;     /* if set, a command that runs each host, unconfined */
     const struct listener *listener; /* for notices */
 };
 

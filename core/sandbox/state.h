@@ -43,9 +43,9 @@ struct sandbox {
     struct image image;
     struct cell main;
     double keep_seconds;
-    int placeholder;         /* a shared lock on the empty .rein/ that stands in the workspace */
+    int placeholder;          /* a shared lock on the empty .rein/ that stands in the workspace */
     json_object *git_folders; /* those that had no `commondir` when they were frozen */
-    json_object *folders;    /* "input", "output" and "storage", as tools name them */
+    json_object *folders;     /* "input", "output" and "storage", as tools name them */
     bool git_ready;
 };
 
@@ -85,7 +85,8 @@ json_object *bwrap_command(struct sandbox *sandbox, const struct cell_needs *nee
                            struct error *err);
 
 /* masks.c: arrays of [FLAG, FROM, TO] that hide and freeze paths among the grants. */
-int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_object *mounts, struct error *err);
+int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_object *mounts,
+              struct error *err);
 void mount_add(json_object *mounts, const char *flag, const char *from, const char *to);
 
 /* workspace.c: keeping tools from planting what runs later, outside. */

@@ -16,7 +16,10 @@ static int launch(char **argv, const struct flag *own, program_fn *run, struct e
         return fail_usage(err, "this program is part of rein; see `rein --help`");
     struct cancel *stop = signals_catch(err);
     scoped(config) struct config *config = stop ? config_load(&flags, err) : NULL;
-    return config ? run(&(struct launch){ &flags, flags.words + 1, flags.word_count - 1, config, stop }, err) : -1;
+    return config ? run(&(struct launch){ &flags, flags.words + 1, flags.word_count - 1, config,
+                                          stop },
+                        err)
+                  : -1;
 }
 
 int program_main(char **argv, const struct flag *flags, program_fn *run)
@@ -35,7 +38,8 @@ int program_check_setup(const struct launch *launch, struct error *err)
     if (!workspace)
         return fail(err, "cannot make %s: %m; set TMPDIR to a folder that you can write", pattern);
     scoped(config) struct config *config = config_copy(launch->config, workspace);
-    struct agent *agent = agent_open(config, &(struct agent_options){ .cancel = launch->stop }, err);
+    struct agent *agent =
+        agent_open(config, &(struct agent_options){ .cancel = launch->stop }, err);
     int status = agent ? 0 : -1;
     drop_agent(&agent);
     folder_remove(workspace, &(struct error){ 0 });

@@ -26,7 +26,8 @@ static struct shape jpeg_shape(const uint8_t *bytes, size_t length)
     for (size_t at = 2; at + 9 < length && bytes[at] == 0xff;) {
         uint8_t marker = bytes[at + 1];
         if (marker >= 0xc0 && marker <= 0xc3) /* a frame's start */
-            return (struct shape){ "jpeg", big_endian(bytes + at + 7, 2), big_endian(bytes + at + 5, 2) };
+            return (struct shape){ "jpeg", big_endian(bytes + at + 7, 2),
+                                   big_endian(bytes + at + 5, 2) };
         at += marker == 0xff ? 1 : 2 + big_endian(bytes + at + 2, 2);
     }
     return (struct shape){ 0 };
@@ -38,8 +39,10 @@ static struct shape webp_shape(const uint8_t *bytes)
     if (bytes[15] == 'L')
         return (struct shape){ "webp", (packed & 0x3fff) + 1, (packed >> 14 & 0x3fff) + 1 };
     if (bytes[15] == 'X')
-        return (struct shape){ "webp", little_endian(bytes + 24, 3) + 1, little_endian(bytes + 27, 3) + 1 };
-    return (struct shape){ "webp", little_endian(bytes + 26, 2) & 0x3fff, little_endian(bytes + 28, 2) & 0x3fff };
+        return (struct shape){ "webp", little_endian(bytes + 24, 3) + 1,
+                               little_endian(bytes + 27, 3) + 1 };
+    return (struct shape){ "webp", little_endian(bytes + 26, 2) & 0x3fff,
+                           little_endian(bytes + 28, 2) & 0x3fff };
 }
 
 static struct shape shape_of(const uint8_t *bytes, size_t length)
@@ -64,14 +67,18 @@ json_object *session_store_image(struct session *session, const char *bytes, siz
         return NULL;
     }
     if (shape.width > SIDE_LIMIT || shape.height > SIDE_LIMIT || length > SIZE_LIMIT) {
-        error_set(err, FAULT_FAILED, "the image is %ux%u and %zu bytes; scale it down to %d pixels a "
-                  "side and %d bytes", shape.width, shape.height, length, SIDE_LIMIT, SIZE_LIMIT);
+        error_set(err, FAULT_FAILED,
+                  "the image is %ux%u and %zu bytes; scale it down to %d pixels a "
+                  "side and %d bytes",
+                  shape.width, shape.height, length, SIDE_LIMIT, SIZE_LIMIT);
         return NULL;
     }
     scoped(memory) char *file = text_format("%.32s.%s", sha256_of(bytes, length).hex, shape.format);
-    scoped(memory) char *folder = path_absolute(session->folder, "images"), *path = path_absolute(folder, file);
+    scoped(memory) char *folder = path_absolute(session->folder, "images"),
+                        *path = path_absolute(folder, file);
     scoped(memory) char *mime = text_format("image/%s", shape.format);
-    if (!file_exists(path) && (folder_make(folder, err) < 0 || file_replace(path, bytes, length, 0600, err) < 0))
+    if (!file_exists(path) &&
+        (folder_make(folder, err) < 0 || file_replace(path, bytes, length, 0600, err) < 0))
         return NULL;
     session->passing = false;
     return json_make("mime", mime, "file", file, "width", shape.width, "height", shape.height);

@@ -13,7 +13,8 @@ static json_object *parse_record(const char *line, size_t length)
 {
     /* A power cut can leave zeros where a record was, with the next one straight after. */
     const char *zero = memrchr(line, 0, length), *start = zero ? zero + 1 : line;
-    scoped(json) json_object *event = json_parse_object(start, length - (size_t)(start - line), &(struct error){ 0 });
+    scoped(json) json_object *event =
+        json_parse_object(start, length - (size_t)(start - line), &(struct error){ 0 });
     return json_string(event, "type") ? take(event) : NULL;
 }
 
@@ -32,15 +33,18 @@ static int read_records(int fd, const char *path, const struct listener *reader,
         }
         int64_t version = event_is(event, "session") ? json_int(event, "version", 0) : 0;
         if (version > SESSION_FORMAT)
-            return fail_usage(err, "%s is in format version %jd, and this rein reads up to version %d; "
-                              "use a newer rein", path, (intmax_t)version, SESSION_FORMAT);
+            return fail_usage(err,
+                              "%s is in format version %jd, and this rein reads up to version %d; "
+                              "use a newer rein",
+                              path, (intmax_t)version, SESSION_FORMAT);
         if (event)
             event_emit(reader, take(event));
         if (!lines.is_ended)
             buffer_add(tail, lines.text, lines.length);
     }
     if (damaged)
-        event_notice(listener, "%s:%zu: a damaged record is lost (%zu in all); every intact one was read",
+        event_notice(listener,
+                     "%s:%zu: a damaged record is lost (%zu in all); every intact one was read",
                      path, first_damaged, damaged);
     return status;
 }
@@ -60,7 +64,8 @@ int session_read(const char *folder, const struct listener *reader, const struct
 static int mend_tail(struct session *session, const struct buffer *tail, struct error *err)
 {
     scoped(json) json_object *whole = parse_record(tail->bytes, tail->length);
-    scoped(memory) char *path = text_format("%s/torn-%jd", session->folder, (intmax_t)session->size);
+    scoped(memory) char *path =
+        text_format("%s/torn-%jd", session->folder, (intmax_t)session->size);
     bool is_moved = !whole && file_replace(path, tail->bytes, tail->length, 0600, err) == 0 &&
                     ftruncate(session->log, session->size - (off_t)tail->length) == 0;
     if (!is_moved && fd_write_all(session->log, "\n", 1) < 0)
@@ -77,8 +82,10 @@ int session_resume(struct session *session, const struct listener *reader,
     if (fd < 0)
         return fail(err, "cannot open %s: %m", path);
     if (flock(fd, LOCK_EX | LOCK_NB) < 0)
-        return fail(err, "the session `%s` is in use by another rein; wait for it, or choose another "
-                    "with --session", session->id);
+        return fail(err,
+                    "the session `%s` is in use by another rein; wait for it, or choose another "
+                    "with --session",
+                    session->id);
     scoped(buffer) struct buffer tail = { 0 };
     if (read_records(fd, path, reader, listener, &tail, err) < 0)
         return -1;
@@ -94,10 +101,13 @@ int session_append(struct session *session, json_object *event, struct error *er
     json_write(&line, event);
     buffer_add_char(&line, '\n');
     if (line.length > RECORD_LIMIT)
-        return fail(err, "a record of the log may have %d MiB; send less at once", RECORD_LIMIT >> 20);
+        return fail(err, "a record of the log may have %d MiB; send less at once",
+                    RECORD_LIMIT >> 20);
     if (fd_write_all(session->log, line.bytes, line.length) < 0) {
-        error_set(err, FAULT_FAILED, "cannot write %s/log.jsonl: %m; free some space, then resume with "
-                  "--session %s", session->folder, session->id);
+        error_set(err, FAULT_FAILED,
+                  "cannot write %s/log.jsonl: %m; free some space, then resume with "
+                  "--session %s",
+                  session->folder, session->id);
         if (ftruncate(session->log, session->size) < 0)
             return fail_within(err, "the last record is torn: ");
         return -1;

@@ -50,17 +50,24 @@ static void put_chart(FILE *out, json_object *context)
     bool shows_window = window > 0 && window <= 4 * largest;
     double top = 1.05 * (shows_window && window > largest ? window : largest) + 1;
     size_t width = json_count(rounds) > 20 ? json_count(rounds) : 20;
-    fprintf(out, "<h2>Context per round</h2>\n<svg role=img aria-label='Context per round' viewBox='0 0 %zu %d' "
-            "preserveAspectRatio=none>\n", width, CHART_HEIGHT);
+    fprintf(
+        out,
+        "<h2>Context per round</h2>\n<svg role=img aria-label='Context per round' viewBox='0 0 %zu %d' "
+        "preserveAspectRatio=none>\n",
+        width, CHART_HEIGHT);
     json_each(tokens, rounds) {
         double height = json_object_get_double(tokens) / top * CHART_HEIGHT;
-        fprintf(out, "<rect x=%zu y=%.1f width=%s height=%.1f><title>round %zu: %s tokens</title></rect>\n", tokens_index,
-                CHART_HEIGHT - height, width > 200 ? "1" : ".85", height, tokens_index + 1, json_dump(tokens));
+        fprintf(
+            out,
+            "<rect x=%zu y=%.1f width=%s height=%.1f><title>round %zu: %s tokens</title></rect>\n",
+            tokens_index, CHART_HEIGHT - height, width > 200 ? "1" : ".85", height,
+            tokens_index + 1, json_dump(tokens));
     }
     double level = CHART_HEIGHT * (1 - window / top);
     if (shows_window)
         fprintf(out, "<line x1=0 x2=%zu y1=%.1f y2=%.1f></line>\n", width, level, level);
-    fprintf(out, "</svg>\n<p>The tallest bar is %.0f tokens.%s</p>\n", largest, shows_window ? " The line is the window." : "");
+    fprintf(out, "</svg>\n<p>The tallest bar is %.0f tokens.%s</p>\n", largest,
+            shows_window ? " The line is the window." : "");
 }
 
 static void put_diff(FILE *out, const char *diff)
@@ -78,7 +85,8 @@ static void put_diff(FILE *out, const char *diff)
 
 static void put_image(const struct page *page, json_object *image)
 {
-    scoped(memory) char *folder = path_absolute(page->folder, "images"), *url = image_encode(folder, image, true);
+    scoped(memory) char *folder = path_absolute(page->folder, "images"),
+                        *url = image_encode(folder, image, true);
     if (url)
         put(page->out, "<img alt='from a tool' src='", url, "'>\n");
     else
@@ -91,7 +99,8 @@ static void put_event(void *context, json_object *event)
     scoped(json) json_object *entry = transcript_entry(event);
     if (!entry)
         return;
-    const char *kind = json_string(entry, "kind") ?: "note", *text = json_string(entry, "text") ?: "";
+    const char *kind = json_string(entry, "kind") ?: "note",
+               *text = json_string(entry, "text") ?: "";
     bool is_folded = text_is(kind, "result") && strlen(text) > FOLDED_LENGTH;
     fprintf(page->out, "<details class=%s%s>", kind, is_folded ? "" : " open");
     put(page->out, "<summary>", json_string(entry, "title"), "</summary>\n");
@@ -117,5 +126,6 @@ int page_write(FILE *out, const char *folder, json_object *report, struct error 
     fputs("</table>\n", out);
     put_chart(out, json_get(report, "context"));
     fputs("<h2>Transcript</h2>\n", out);
-    return session_read(folder, &(struct listener){ put_event, &(struct page){ out, folder } }, NULL, err);
+    return session_read(folder, &(struct listener){ put_event, &(struct page){ out, folder } },
+                        NULL, err);
 }

@@ -5,7 +5,8 @@
 
 static void add_to(json_object *totals, const char *key, int64_t amount)
 {
-    json_set(totals, key, json_int(totals, key, 0) + (amount > 0 && amount <= INT32_MAX ? amount : 0));
+    json_set(totals, key,
+             json_int(totals, key, 0) + (amount > 0 && amount <= INT32_MAX ? amount : 0));
 }
 
 static void note_peak(json_object *peak, int64_t amount, const char *bound, json_object *limit)
@@ -29,8 +30,10 @@ static void count_request(json_object *report, json_object *event)
     add_to(report, event_is(event, "assistant") ? "rounds" : "compactions", 1);
     if (!event_is(event, "assistant"))
         return;
-    note_peak(json_get(report, "context"), json_int(sum, "context", 0), "window", json_get(event, "window"));
-    note_peak(json_get(report, "output"), json_int(sum, "output", 0), "cap", json_get(event, "output_cap"));
+    note_peak(json_get(report, "context"), json_int(sum, "context", 0), "window",
+              json_get(event, "window"));
+    note_peak(json_get(report, "output"), json_int(sum, "output", 0), "cap",
+              json_get(event, "output_cap"));
     if (!json_has(event, "parent"))
         json_push(json_dig(report, "context", "rounds"), json_int(sum, "context", 0));
 }
@@ -59,7 +62,9 @@ json_object *report_make(const char *folder, const struct listener *listener, st
         "{\"rounds\":0,\"compactions\":0,\"usage\":{\"input\":0,\"output\":0,\"cache_read\":0,\"cache_write\":0},"
         "\"context\":{\"largest\":0,\"rounds\":[]},\"output\":{\"largest\":0},\"tools\":{}}");
     json_set(report, "id", strrchr(folder, '/') + 1);
-    return session_read(folder, &(struct listener){ count, report }, listener, err) < 0 ? NULL : take(report);
+    return session_read(folder, &(struct listener){ count, report }, listener, err) < 0
+               ? NULL
+               : take(report);
 }
 
 printf_like(1) static json_object *phrase(const char *format, ...)
@@ -74,7 +79,8 @@ printf_like(1) static json_object *phrase(const char *format, ...)
 static json_object *peak_phrase(json_object *peak, const char *bound)
 {
     intmax_t largest = json_int(peak, "largest", 0), limit = json_int(peak, bound, 0);
-    return limit > 0 ? phrase("%jd tokens, %jd%% of a %s of %jd", largest, largest * 100 / limit, bound, limit)
+    return limit > 0 ? phrase("%jd tokens, %jd%% of a %s of %jd", largest, largest * 100 / limit,
+                              bound, limit)
                      : phrase("%jd tokens (no %s is known)", largest, bound);
 }
 
@@ -82,18 +88,25 @@ json_object *report_phrases(json_object *report)
 {
     json_object *usage = json_get(report, "usage");
     json_object *phrases = json_make(
-        "workspace", json_string(report, "workspace"), "model", json_string(report, "model"), "rounds",
-        phrase("%jd, with %jd compactions", (intmax_t)json_int(report, "rounds", 0), (intmax_t)json_int(report, "compactions", 0)),
-        "tokens", phrase("%jd input, %jd output, %jd cache read, %jd cache write", (intmax_t)json_int(usage, "input", 0),
-                         (intmax_t)json_int(usage, "output", 0), (intmax_t)json_int(usage, "cache_read", 0),
-                         (intmax_t)json_int(usage, "cache_write", 0)),
-        "cost", json_has(report, "cost") ? phrase("%.4f", json_number(report, "cost", 0)) : phrase("unknown: the config had no prices"),
-        "largest context", peak_phrase(json_get(report, "context"), "window"),
-        "largest output", peak_phrase(json_get(report, "output"), "cap"));
+        "workspace", json_string(report, "workspace"), "model", json_string(report, "model"),
+        "rounds",
+        phrase("%jd, with %jd compactions", (intmax_t)json_int(report, "rounds", 0),
+               (intmax_t)json_int(report, "compactions", 0)),
+        "tokens",
+        phrase("%jd input, %jd output, %jd cache read, %jd cache write",
+               (intmax_t)json_int(usage, "input", 0), (intmax_t)json_int(usage, "output", 0),
+               (intmax_t)json_int(usage, "cache_read", 0),
+               (intmax_t)json_int(usage, "cache_write", 0)),
+        "cost",
+        json_has(report, "cost") ? phrase("%.4f", json_number(report, "cost", 0))
+                                 : phrase("unknown: the config had no prices"),
+        "largest context", peak_phrase(json_get(report, "context"), "window"), "largest output",
+        peak_phrase(json_get(report, "output"), "cap"));
     json_each_member(name, tool, json_get(report, "tools")) {
         scoped(memory) char *label = text_format("tool %s", name);
-        json_set(phrases, label, phrase("%jd calls, %jd failed, %.3f s", (intmax_t)json_int(tool, "calls", 0),
-                                        (intmax_t)json_int(tool, "failed", 0), json_number(tool, "ms", 0) / 1000));
+        json_set(phrases, label,
+                 phrase("%jd calls, %jd failed, %.3f s", (intmax_t)json_int(tool, "calls", 0),
+                        (intmax_t)json_int(tool, "failed", 0), json_number(tool, "ms", 0) / 1000));
     }
     return phrases;
 }
@@ -102,30 +115,42 @@ static json_object *result_entry(json_object *event, const char *name)
 {
     const char *error = json_string(event, "error");
     bool ok = json_flag(event, "ok", false);
-    return json_make("kind", ok ? "result" : "failure", "title", phrase("%s %s", name ?: "", ok ? "succeeded" : "failed"), "text",
-                     phrase("%s%s%s%s", error ?: "", error ? "\n" : "", json_string(event, "stdout") ?: "", json_string(event, "stderr") ?: ""),
-                     "diff", json_string(event, "diffPreview"), "images", json_object_get(json_get(event, "images")));
+    return json_make("kind", ok ? "result" : "failure", "title",
+                     phrase("%s %s", name ?: "", ok ? "succeeded" : "failed"), "text",
+                     phrase("%s%s%s%s", error ?: "", error ? "\n" : "",
+                            json_string(event, "stdout") ?: "", json_string(event, "stderr") ?: ""),
+                     "diff", json_string(event, "diffPreview"), "images",
+                     json_object_get(json_get(event, "images")));
 }
 
 static json_object *entry_of(json_object *event)
 {
     const char *text = json_string(event, "text"), *from = json_string(event, "from");
     if (event_is(event, "user"))
-        return json_make("kind", from ? "note" : "user", "title", from ? "rein" : "user", "text", text);
+        return json_make("kind", from ? "note" : "user", "title", from ? "rein" : "user", "text",
+                         text);
     if (event_is(event, "assistant") && !text_is_blank(text))
         return json_make("kind", "assistant", "title", "assistant", "text", text);
     if (event_is(event, "tool_call"))
-        return json_make("kind", "call", "title", phrase("call %s", json_string(event, "name") ?: ""), "text", json_dump(json_get(event, "arguments")));
+        return json_make("kind", "call", "title",
+                         phrase("call %s", json_string(event, "name") ?: ""), "text",
+                         json_dump(json_get(event, "arguments")));
     if (event_is(event, "decision") && json_string(event, "by"))
-        return json_make("kind", "note", "title", phrase("%s by %s", json_flag(event, "allowed", false) ? "approved" : "refused", json_string(event, "by")));
+        return json_make("kind", "note", "title",
+                         phrase("%s by %s",
+                                json_flag(event, "allowed", false) ? "approved" : "refused",
+                                json_string(event, "by")));
     if (event_is(event, "tool_result") || event_is(event, "verify") || event_is(event, "hook"))
         return result_entry(event, json_string(event, "name") ?: json_string(event, "command"));
     if (event_is(event, "compaction"))
-        return json_make("kind", "note", "title", "compaction", "text", json_string(event, "summary"));
+        return json_make("kind", "note", "title", "compaction", "text",
+                         json_string(event, "summary"));
     if (event_is(event, "end") && json_string(event, "error"))
-        return json_make("kind", "failure", "title", json_string(event, "status") ?: "", "text", json_string(event, "error"));
+        return json_make("kind", "failure", "title", json_string(event, "status") ?: "", "text",
+                         json_string(event, "error"));
     if (event_is(event, "reset") || event_is(event, "damage"))
-        return json_make("kind", "note", "title", event_is(event, "reset") ? "reset" : "a damaged record is lost here");
+        return json_make("kind", "note", "title",
+                         event_is(event, "reset") ? "reset" : "a damaged record is lost here");
     return NULL;
 }
 

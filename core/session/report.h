@@ -2,8 +2,8 @@
 #pragma once
 #include "base/event.h"
 
-/* {id, workspace, model, rounds, compactions, usage, cost?, context: {largest, window?, rounds: []},
- * output: {largest, cap?}, tools: {NAME: {calls, failed, ms}}} */
+/* {id, workspace, model, rounds, compactions, usage, cost?, context: {largest, window?, rounds:
+ * []}, output: {largest, cap?}, tools: {NAME: {calls, failed, ms}}} */
 json_object *report_make(const char *folder, const struct listener *listener, struct error *err);
 /* The report as label to phrase. */
 json_object *report_phrases(json_object *report);

@@ -22,8 +22,10 @@ int session_check_id(const char *id, struct error *err)
         is_valid &= isalnum((unsigned char)*at) || strchr("._-", *at);
     if (is_valid)
         return 0;
-    return fail_usage(err, "`%.200s` cannot be an id: use up to %d letters, digits and . _ -, starting "
-                      "with a letter or digit", id, ID_LIMIT);
+    return fail_usage(err,
+                      "`%.200s` cannot be an id: use up to %d letters, digits and . _ -, starting "
+                      "with a letter or digit",
+                      id, ID_LIMIT);
 }
 
 static char *folder_of(const char *id, struct error *err)
@@ -74,7 +76,8 @@ char *session_find(const char *id, struct error *err)
     scoped(memory) char *folder = folder_of(id, err);
     char *resolved = folder ? realpath(folder, NULL) : NULL;
     if (folder && !resolved)
-        error_set(err, FAULT_USAGE, "there is no session `%s`; `rein sessions list` shows them", id);
+        error_set(err, FAULT_USAGE, "there is no session `%s`; `rein sessions list` shows them",
+                  id);
     return resolved;
 }
 
@@ -87,7 +90,8 @@ static void describe_head(json_object *summary, int log)
         return;
     for (char *line = strtok_r(head, "\n", &position); line && !json_has(summary, "title");
          line = strtok_r(NULL, "\n", &position)) {
-        scoped(json) json_object *event = json_parse_object(line, strlen(line), &(struct error){ 0 });
+        scoped(json) json_object *event =
+            json_parse_object(line, strlen(line), &(struct error){ 0 });
         const char *text = json_string(event, "text");
         if (event_is(event, "session") && !json_has(summary, "workspace")) {
             json_set(summary, "workspace", json_string(event, "workspace"));
@@ -95,20 +99,24 @@ static void describe_head(json_object *summary, int log)
             json_set(summary, "created", json_string(event, "time"));
         } else if (event_is(event, "user") && text) {
             size_t length = strcspn(text, "\n");
-            json_set(summary, "title", json_new_bytes(text, utf8_prefix(text, length < TITLE_LENGTH ? length : TITLE_LENGTH)));
+            json_set(summary, "title",
+                     json_new_bytes(
+                         text, utf8_prefix(text, length < TITLE_LENGTH ? length : TITLE_LENGTH)));
         }
     }
 }
 
 static json_object *describe(const char *sessions, const char *id)
 {
-    scoped(memory) char *folder = path_absolute(sessions, id), *path = path_absolute(folder, "log.jsonl");
+    scoped(memory) char *folder = path_absolute(sessions, id),
+                        *path = path_absolute(folder, "log.jsonl");
     scoped(fd) int log = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status = { 0 };
     stat(log < 0 ? folder : path, &status);
     char second[24];
     strftime(second, sizeof second, "%FT%T", gmtime_r(&status.st_mtime, &(struct tm){ 0 }));
-    scoped(memory) char *updated = text_format("%s.%03ldZ", second, status.st_mtim.tv_nsec / 1000000);
+    scoped(memory) char *updated =
+        text_format("%s.%03ldZ", second, status.st_mtim.tv_nsec / 1000000);
     json_object *summary = json_make("id", id, "updated", updated);
     if (log >= 0)
         describe_head(summary, log);
@@ -117,7 +125,8 @@ static json_object *describe(const char *sessions, const char *id)
 
 static int newest_first(const void *a, const void *b)
 {
-    return strcmp(json_string(*(json_object *const *)b, "updated"), json_string(*(json_object *const *)a, "updated"));
+    return strcmp(json_string(*(json_object *const *)b, "updated"),
+                  json_string(*(json_object *const *)a, "updated"));
 }
 
 json_object *session_list(void)
@@ -141,7 +150,8 @@ char *session_latest(const char *workspace, struct error *err)
     json_each(summary, list)
         if (json_object_equal(json_get(summary, "workspace"), wanted))
             return text_copy(json_string(summary, "id"));
-    error_set(err, FAULT_USAGE, "there is no session to continue in %s; leave out --continue", workspace);
+    error_set(err, FAULT_USAGE, "there is no session to continue in %s; leave out --continue",
+              workspace);
     return NULL;
 }
 

@@ -23,13 +23,13 @@ static const struct name {
     const char *text;
     long double (*unary)(long double), (*binary)(long double, long double), constant;
 } names[] = {
-    { "pi", .constant = M_PIl },   { "e", .constant = M_El },    { "abs", .unary = fabsl },
-    { "sqrt", .unary = sqrtl },    { "cbrt", .unary = cbrtl },   { "exp", .unary = expl },
-    { "ln", .unary = logl },       { "log", .unary = logl },     { "log2", .unary = log2l },
-    { "log10", .unary = log10l },  { "sin", .unary = sinl },     { "cos", .unary = cosl },
-    { "tan", .unary = tanl },      { "asin", .unary = asinl },   { "acos", .unary = acosl },
-    { "atan", .unary = atanl },    { "floor", .unary = floorl }, { "ceil", .unary = ceill },
-    { "round", .unary = roundl },  { "pow", .binary = powl },    { "min", .binary = fminl },
+    { "pi", .constant = M_PIl },  { "e", .constant = M_El },    { "abs", .unary = fabsl },
+    { "sqrt", .unary = sqrtl },   { "cbrt", .unary = cbrtl },   { "exp", .unary = expl },
+    { "ln", .unary = logl },      { "log", .unary = logl },     { "log2", .unary = log2l },
+    { "log10", .unary = log10l }, { "sin", .unary = sinl },     { "cos", .unary = cosl },
+    { "tan", .unary = tanl },     { "asin", .unary = asinl },   { "acos", .unary = acosl },
+    { "atan", .unary = atanl },   { "floor", .unary = floorl }, { "ceil", .unary = ceill },
+    { "round", .unary = roundl }, { "pow", .binary = powl },    { "min", .binary = fminl },
     { "max", .binary = fmaxl },
 };
 

@@ -46,10 +46,14 @@ static int read_parameter(rein_call *call, struct function *function, json_objec
         return rein_fail(call, "a function may have %d parameters", PARAMETER_LIMIT);
     if (check_keys(call, parameter, " name type description default value length_of ") < 0)
         return -1;
-    const struct type *type = function->types[function->count] = type_named(call, text_of(parameter, "type"));
+    const struct type *type = function->types[function->count] =
+        type_named(call, text_of(parameter, "type"));
     function->parameters[function->count++] = parameter;
-    if (type && (type->kind == KIND_VOID || (is_asked_for(parameter) && !text_of(parameter, "name"))))
-        return rein_fail(call, "parameter %u needs a type other than void, and a `name`, `value` or `length_of`", function->count);
+    if (type &&
+        (type->kind == KIND_VOID || (is_asked_for(parameter) && !text_of(parameter, "name"))))
+        return rein_fail(
+            call, "parameter %u needs a type other than void, and a `name`, `value` or `length_of`",
+            function->count);
     return type ? 0 : -1;
 }
 
@@ -69,7 +73,8 @@ static int check_lengths(rein_call *call, const struct function *function)
 
 static int read_function(rein_call *call, struct function *function, const char *name)
 {
-    json_object *written = member(member(call->state, "tools"), name), *parameters = member(written, "parameters");
+    json_object *written = member(member(call->state, "tools"), name),
+                *parameters = member(written, "parameters");
     *function = (struct function){ 0 };
     if (check_keys(call, written, " description library symbol parameters result effects ") < 0)
         return -1;
@@ -78,7 +83,9 @@ static int read_function(rein_call *call, struct function *function, const char 
         return rein_fail(call, "it needs a `library`, and its `parameters` must be a list");
     void *library = dlopen(path, RTLD_NOW);
     if (!library || !(function->address = dlsym(library, text_of(written, "symbol") ?: name)))
-        return rein_fail(call, "%s; check `library` and `symbol`, and grant a library's folder with `read`", dlerror());
+        return rein_fail(
+            call, "%s; check `library` and `symbol`, and grant a library's folder with `read`",
+            dlerror());
     for (size_t i = 0; parameters && i < json_object_array_length(parameters); i++)
         if (read_parameter(call, function, json_object_array_get_idx(parameters, i)) < 0)
             return -1;
@@ -88,18 +95,22 @@ static int read_function(rein_call *call, struct function *function, const char 
 
 static json_object *schema_of(const struct function *function)
 {
-    json_object *schema = json_tokener_parse("{\"type\":\"object\",\"properties\":{},\"required\":[],\"additionalProperties\":false}");
+    json_object *schema = json_tokener_parse(
+        "{\"type\":\"object\",\"properties\":{},\"required\":[],\"additionalProperties\":false}");
     for (unsigned i = 0; i < function->count; i++) {
         json_object *parameter = function->parameters[i];
         if (!is_asked_for(parameter))
             continue;
         json_object *property = type_schema(function->types[i]);
         if (member(parameter, "description"))
-            json_object_object_add(property, "description", json_object_new_string(text_of(parameter, "description")));
+            json_object_object_add(property, "description",
+                                   json_object_new_string(text_of(parameter, "description")));
         if (member(parameter, "default"))
-            json_object_object_add(property, "default", json_object_get(member(parameter, "default")));
+            json_object_object_add(property, "default",
+                                   json_object_get(member(parameter, "default")));
         else
-            json_object_array_add(member(schema, "required"), json_object_new_string(text_of(parameter, "name")));
+            json_object_array_add(member(schema, "required"),
+                                  json_object_new_string(text_of(parameter, "name")));
         json_object_object_add(member(schema, "properties"), text_of(parameter, "name"), property);
     }
     return schema;
@@ -107,17 +118,23 @@ static json_object *schema_of(const struct function *function)
 
 REIN_START
 {
-    json_object *settings = call->state = json_tokener_parse(call->setting(call, NULL)), *tools = member(settings, "tools");
-    if (check_keys(call, settings, " library tools ") < 0 || !json_object_is_type(tools, json_type_object))
-        return rein_fail(call, "\nplugins.%s.settings needs `tools`: each function by name", call->entry);
+    json_object *settings = call->state = json_tokener_parse(call->setting(call, NULL)),
+                *tools = member(settings, "tools");
+    if (check_keys(call, settings, " library tools ") < 0 ||
+        !json_object_is_type(tools, json_type_object))
+        return rein_fail(call, "\nplugins.%s.settings needs `tools`: each function by name",
+                         call->entry);
     json_object_object_foreach(tools, name, written) {
         struct function function;
         if (read_function(call, &function, name) < 0)
             return rein_fail(call, " (in plugins.%s.settings.tools.%s)", call->entry, name);
         json_object *note = json_object_new_object();
         json_object_object_add(note, "tool", json_object_new_string(name));
-        json_object_object_add(note, "description", json_object_new_string(text_of(written, "description") ?: name));
-        json_object_object_add(note, "effects", json_object_new_string(text_of(written, "effects") ?: "read,write,network"));
+        json_object_object_add(note, "description",
+                               json_object_new_string(text_of(written, "description") ?: name));
+        json_object_object_add(
+            note, "effects",
+            json_object_new_string(text_of(written, "effects") ?: "read,write,network"));
         json_object_object_add(note, "input_schema", schema_of(&function));
         call->declare(call, json_object_to_json_string(note));
         json_object_put(note);
@@ -125,12 +142,16 @@ REIN_START
     return 0;
 }
 
-static union value argument_for(const struct type *type, json_object *parameter, json_object *arguments)
+static union value argument_for(const struct type *type, json_object *parameter,
+                                json_object *arguments)
 {
     if (!member(parameter, "length_of"))
-        return type_value(type, member(parameter, "value") ?: member(arguments, text_of(parameter, "name")));
-    json_object *length = json_object_new_int(json_object_get_string_len(member(arguments, text_of(parameter, "length_of"))));
-    union value value = type->kind == KIND_TEXT ? (union value){ .text = "" } : type_value(type, length);
+        return type_value(type, member(parameter, "value")
+                                    ?: member(arguments, text_of(parameter, "name")));
+    json_object *length = json_object_new_int(
+        json_object_get_string_len(member(arguments, text_of(parameter, "length_of"))));
+    union value value =
+        type->kind == KIND_TEXT ? (union value){ .text = "" } : type_value(type, length);
     json_object_put(length);
     return value;
 }
@@ -150,7 +171,8 @@ REIN_DYNAMIC(MOST_EFFECTS)
         addresses[i] = &values[i];
     }
     ffi_cif signature;
-    bool is_callable = ffi_prep_cif(&signature, FFI_DEFAULT_ABI, function.count, function.result->ffi, types) == FFI_OK;
+    bool is_callable = ffi_prep_cif(&signature, FFI_DEFAULT_ABI, function.count,
+                                    function.result->ffi, types) == FFI_OK;
     if (is_callable) {
         ffi_call(&signature, FFI_FN(function.address), &result, addresses);
         type_print(call, function.result, result);

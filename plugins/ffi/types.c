@@ -3,16 +3,26 @@
 #include <inttypes.h>
 
 static const struct type types[] = {
-    { "void", KIND_VOID, &ffi_type_void, NULL },         { "bool", KIND_BOOL, &ffi_type_uint8, NULL },
-    { "int", KIND_SIGNED, &ffi_type_sint, NULL },        { "uint", KIND_UNSIGNED, &ffi_type_uint, NULL },
-    { "long", KIND_SIGNED, &ffi_type_slong, NULL },      { "ulong", KIND_UNSIGNED, &ffi_type_ulong, NULL },
-    { "int8", KIND_SIGNED, &ffi_type_sint8, NULL },      { "uint8", KIND_UNSIGNED, &ffi_type_uint8, NULL },
-    { "int16", KIND_SIGNED, &ffi_type_sint16, NULL },    { "uint16", KIND_UNSIGNED, &ffi_type_uint16, NULL },
-    { "int32", KIND_SIGNED, &ffi_type_sint32, NULL },    { "uint32", KIND_UNSIGNED, &ffi_type_uint32, NULL },
-    { "int64", KIND_SIGNED, &ffi_type_sint64, NULL },    { "uint64", KIND_UNSIGNED, &ffi_type_uint64, NULL },
-    { "float", KIND_REAL, &ffi_type_float, NULL },       { "double", KIND_REAL, &ffi_type_double, NULL },
-    { "size_t", KIND_UNSIGNED, &ffi_type_ulong, NULL },  { "string", KIND_TEXT, &ffi_type_pointer, NULL },
-    { "read_path", KIND_TEXT, &ffi_type_pointer, "read" }, { "write_path", KIND_TEXT, &ffi_type_pointer, "write" },
+    { "void", KIND_VOID, &ffi_type_void, NULL },
+    { "bool", KIND_BOOL, &ffi_type_uint8, NULL },
+    { "int", KIND_SIGNED, &ffi_type_sint, NULL },
+    { "uint", KIND_UNSIGNED, &ffi_type_uint, NULL },
+    { "long", KIND_SIGNED, &ffi_type_slong, NULL },
+    { "ulong", KIND_UNSIGNED, &ffi_type_ulong, NULL },
+    { "int8", KIND_SIGNED, &ffi_type_sint8, NULL },
+    { "uint8", KIND_UNSIGNED, &ffi_type_uint8, NULL },
+    { "int16", KIND_SIGNED, &ffi_type_sint16, NULL },
+    { "uint16", KIND_UNSIGNED, &ffi_type_uint16, NULL },
+    { "int32", KIND_SIGNED, &ffi_type_sint32, NULL },
+    { "uint32", KIND_UNSIGNED, &ffi_type_uint32, NULL },
+    { "int64", KIND_SIGNED, &ffi_type_sint64, NULL },
+    { "uint64", KIND_UNSIGNED, &ffi_type_uint64, NULL },
+    { "float", KIND_REAL, &ffi_type_float, NULL },
+    { "double", KIND_REAL, &ffi_type_double, NULL },
+    { "size_t", KIND_UNSIGNED, &ffi_type_ulong, NULL },
+    { "string", KIND_TEXT, &ffi_type_pointer, NULL },
+    { "read_path", KIND_TEXT, &ffi_type_pointer, "read" },
+    { "write_path", KIND_TEXT, &ffi_type_pointer, "write" },
 };
 
 const struct type *type_named(rein_call *call, const char *name)
@@ -29,7 +39,9 @@ const struct type *type_named(rein_call *call, const char *name)
 
 json_object *type_schema(const struct type *type)
 {
-    static const char *const names[] = { "null", "integer", "integer", "number", "boolean", "string" };
+    static const char *const names[] = {
+        "null", "integer", "integer", "number", "boolean", "string"
+    };
     json_object *schema = json_object_new_object();
     json_object_object_add(schema, "type", json_object_new_string(names[type->kind]));
     if (type->role)
@@ -50,8 +62,9 @@ union value type_value(const struct type *type, json_object *given)
     if (type->kind == KIND_TEXT)
         return (union value){ .text = json_object_get_string(given) };
     if (type->kind == KIND_REAL)
-        return type->ffi == &ffi_type_float ? (union value){ .f32 = (float)json_object_get_double(given) }
-                                            : (union value){ .f64 = json_object_get_double(given) };
+        return type->ffi == &ffi_type_float
+                   ? (union value){ .f32 = (float)json_object_get_double(given) }
+                   : (union value){ .f64 = json_object_get_double(given) };
     int64_t number = json_object_get_int64(given);
     switch (type->ffi->size) {
     case 1:

@@ -68,8 +68,8 @@ static bool mark_shortest(struct lines old, struct lines new)
                     : arrives_by_insertion(table, edits, diagonal)
                         ? *reach(table, edits - 1, diagonal + 1)
                         : *reach(table, edits - 1, diagonal - 1) + 1;
-            while (x < old.count && x - diagonal < new.count &&
-                   same(old.items[x], new.items[x - diagonal]))
+            while (x < old.count &&
+                   x - diagonal < new.count &&same(old.items[x], new.items[x - diagonal]))
                 x++;
             *reach(table, edits, diagonal) = x;
             if (x == old.count && x - diagonal == new.count) {
@@ -91,7 +91,7 @@ static void mark_changes(struct lines old, struct lines new)
     if (old.count && new.count && mark_shortest(old, new))
         return;
     memset(old.changed, true, (size_t)old.count);
-    memset(new.changed, true, (size_t)new.count);
+    memset(new.changed, true, (size_t) new.count);
 }
 
 static bool is_changed(const struct lines *lines, int at)
@@ -120,9 +120,9 @@ static struct position hunk_end(const struct lines *old, const struct lines *new
         if (is_changed(old, at.old))
             at.old++, unchanged = 0;
         else if (is_changed(new, at.new))
-            at.new++, unchanged = 0;
+            at.new ++, unchanged = 0;
         else
-            at.old++, at.new++, unchanged++;
+            at.old++, at.new ++, unchanged++;
     }
     int surplus = unchanged > CONTEXT ? unchanged - CONTEXT : 0;
     return (struct position){ at.old - surplus, at.new - surplus };
@@ -137,9 +137,9 @@ static void show_hunk(FILE *out, const struct lines *old, const struct lines *ne
         if (is_changed(old, at.old))
             show_line(out, '-', old->items[at.old++]);
         else if (is_changed(new, at.new))
-            show_line(out, '+', new->items[at.new++]);
+            show_line(out, '+', new->items[at.new ++]);
         else
-            show_line(out, ' ', old->items[at.old++]), at.new++;
+            show_line(out, ' ', old->items[at.old++]), at.new ++;
     }
 }
 
@@ -149,7 +149,7 @@ static void show_hunks(FILE *out, struct span before, struct span after)
     mark_changes(old, new);
     for (struct position at = { 0, 0 }; at.old < old.count || at.new < new.count;) {
         if (!is_changed(&old, at.old) && !is_changed(&new, at.new)) {
-            at.old++, at.new++;
+            at.old++, at.new ++;
             continue;
         }
         int lead = at.old < CONTEXT ? at.old : CONTEXT;

@@ -164,7 +164,8 @@ static int compile(struct search *search, const char *pattern)
 
 REIN_TOOL(grep, "read", "Search files, leaving out binaries and what git ignores.",
           REIN_STRING(pattern, "A Perl-style regular expression."),
-          REIN_READ_PATH(path, "A file or folder.", "default" : "."))
+          REIN_READ_PATH(path, "A file or folder.", "default"
+                         : "."))
 {
     scoped(search) struct search search = { .call = call };
     if (compile(&search, pattern) < 0)

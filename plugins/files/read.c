@@ -3,7 +3,8 @@
 
 #include <inttypes.h>
 
-/* Where that line starts. A file with fewer lines gives its size, and `*line` says how far it got. */
+/* Where that line starts. A file with fewer lines gives its size, and `*line` says how far it got.
+ */
 static off_t find_line(rein_call *call, int fd, int64_t wanted, int64_t *line)
 {
     static char block[1 << 16];
@@ -49,7 +50,8 @@ REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
     if (length == 0)
         return rein_printf(call, "[empty file]\n");
     if (length > 0 && is_binary((struct span){ page, (size_t)length }))
-        return rein_fail(call, "%s is a binary file of %jd bytes (or UTF-16): convert it to read it",
+        return rein_fail(call,
+                         "%s is a binary file of %jd bytes (or UTF-16): convert it to read it",
                          path, (intmax_t)status.st_size);
 
     int64_t first, count;

@@ -26,7 +26,8 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
     curl_easy_getinfo(transfer->easy, CURLINFO_CONTENT_TYPE, &type);
     int status = pending_add(transfer->server, &transfer->body, bytes, length);
     bool has_lines = type && strstr(type, "text/event-stream") && memchr(bytes, '\n', length);
-    for (char *line; status == 0 && has_lines && (line = pending_line(&transfer->body)); free(line)) {
+    for (char *line; status == 0 && has_lines && (line = pending_line(&transfer->body));
+         free(line)) {
         if (!*line)
             take_event(transfer, &transfer->event);
         else if (strncmp(line, "data:", 5) == 0)
@@ -36,24 +37,28 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
 }
 
 /* A value that a header cannot carry as it is goes as base64. */
-static void add_header(struct curl_slist **headers, const char *prefix, const char *name, const char *value)
+static void add_header(struct curl_slist **headers, const char *prefix, const char *name,
+                       const char *value)
 {
     size_t length = value ? strlen(value) : 0;
-    bool is_plain = length && *value != ' ' && value[length - 1] != ' ' && strncmp(value, "=?base64?", 9) != 0;
+    bool is_plain =
+        length && *value != ' ' && value[length - 1] != ' ' && strncmp(value, "=?base64?", 9) != 0;
     for (size_t i = 0; i < length; i++)
         is_plain &= value[i] >= ' ' && value[i] <= '~';
     char *encoded = value && !strpbrk(name, "\r\n: ") ? malloc(length / 3 * 4 + 8) : NULL, *line;
     if (!encoded)
         return;
     EVP_EncodeBlock((uint8_t *)encoded, (const uint8_t *)value, (int)length);
-    if (asprintf(&line, is_plain ? "%s%s: %s" : "%s%s: =?base64?%s?=", prefix, name, is_plain ? value : encoded) > 0) {
+    if (asprintf(&line, is_plain ? "%s%s: %s" : "%s%s: =?base64?%s?=", prefix, name,
+                 is_plain ? value : encoded) > 0) {
         *headers = curl_slist_append(*headers, line);
         free(line);
     }
     free(encoded);
 }
 
-static void add_routing(struct curl_slist **headers, const struct server *server, json_object *message)
+static void add_routing(struct curl_slist **headers, const struct server *server,
+                        json_object *message)
 {
     json_object *params = member(message, "params");
     add_header(headers, "Mcp-", "Method", text_of(message, "method"));
@@ -64,7 +69,8 @@ static void add_routing(struct curl_slist **headers, const struct server *server
         return;
     json_object_object_foreach(properties, name, schema)
         if (text_of(schema, "x-mcp-header"))
-            add_header(headers, "Mcp-Param-", text_of(schema, "x-mcp-header"), json_object_get_string(member(member(params, "arguments"), name)));
+            add_header(headers, "Mcp-Param-", text_of(schema, "x-mcp-header"),
+                       json_object_get_string(member(member(params, "arguments"), name)));
 }
 
 static struct curl_slist *headers_for(const struct server *server, json_object *message)
@@ -79,7 +85,8 @@ static struct curl_slist *headers_for(const struct server *server, json_object *
     return headers;
 }
 
-static void prepare(struct transfer *transfer, json_object *message, struct curl_slist *headers, const char *token)
+static void prepare(struct transfer *transfer, json_object *message, struct curl_slist *headers,
+                    const char *token)
 {
     CURL *easy = transfer->easy;
     curl_easy_setopt(easy, CURLOPT_URL, text_of(transfer->server->settings, "url"));
@@ -116,7 +123,8 @@ static int drive(struct transfer *transfer, CURLM *connections)
 {
     struct server *server = transfer->server;
     struct curl_waitfd stop = { server->call->cancel_fd, CURL_WAIT_POLLIN, 0 };
-    for (int running, patience; curl_multi_perform(connections, &running) == CURLM_OK && running && !server->reply;) {
+    for (int running, patience;
+         curl_multi_perform(connections, &running) == CURLM_OK && running && !server->reply;) {
         send_answers(transfer);
         if ((patience = server_patience(server)) < 0)
             return -1;
@@ -125,16 +133,19 @@ static int drive(struct transfer *transfer, CURLM *connections)
     const CURLMsg *done = curl_multi_info_read(connections, &(int){ 0 });
     CURLcode result = done ? done->data.result : CURLE_OK;
     if (result != CURLE_OK && result != CURLE_WRITE_ERROR)
-        server_fail(server, "%s; check its `url`, and that its entry has `network: true`", curl_easy_strerror(result));
+        server_fail(server, "%s; check its `url`, and that its entry has `network: true`",
+                    curl_easy_strerror(result));
     take_event(transfer, &transfer->body);
     return result == CURLE_OK || server->reply ? 0 : -1;
 }
 
 static int post(struct server *server, json_object *message, CURLM *connections)
 {
-    const char *variable = text_of(server->settings, "token_env"), *token = variable ? getenv(variable) : NULL;
+    const char *variable = text_of(server->settings, "token_env"),
+               *token = variable ? getenv(variable) : NULL;
     if (variable && (!token || strpbrk(token, "\r\n")))
-        return server_fail(server, "set %s to its token, and list that under the entry's `env`", variable);
+        return server_fail(server, "set %s to its token, and list that under the entry's `env`",
+                           variable);
     struct transfer transfer = { server, curl_easy_init(), .answers = json_object_new_array() };
     struct curl_slist *headers = headers_for(server, message);
     prepare(&transfer, message, headers, token);
@@ -143,7 +154,8 @@ static int post(struct server *server, json_object *message, CURLM *connections)
 
     struct curl_header *session;
     curl_easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &server->status);
-    if (!server->session && curl_easy_header(transfer.easy, "mcp-session-id", 0, CURLH_HEADER, -1, &session) == CURLHE_OK)
+    if (!server->session && curl_easy_header(transfer.easy, "mcp-session-id", 0, CURLH_HEADER, -1,
+                                             &session) == CURLHE_OK)
         server->session = strdup(session->value);
     curl_multi_remove_handle(connections, transfer.easy);
     curl_easy_cleanup(transfer.easy);
@@ -168,7 +180,8 @@ static int exchange(struct server *server, json_object *message)
     if (server->status == 404 && server->session) {
         forget_session(server);
         server_close(server);
-        return server_fail(server, "its session had expired, so the call did not run; make it again");
+        return server_fail(server,
+                           "its session had expired, so the call did not run; make it again");
     }
     if (server->reply || !is_request(message))
         return 0;

@@ -19,11 +19,14 @@ static bool is_true(json_object *value)
     return json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
 }
 
-/* rein narrows these to the entry's. Hints are a server's own claims, so they count only if trusted. */
+/* rein narrows these to the entry's. Hints are a server's own claims, so they count only if
+ * trusted. */
 static const char *effects_of(const struct server *server, json_object *tool)
 {
-    json_object *hints = is_true(member(server->settings, "trusted")) ? member(tool, "annotations") : NULL;
-    bool is_harmless = member(hints, "destructiveHint") && !is_true(member(hints, "destructiveHint"));
+    json_object *hints =
+        is_true(member(server->settings, "trusted")) ? member(tool, "annotations") : NULL;
+    bool is_harmless =
+        member(hints, "destructiveHint") && !is_true(member(hints, "destructiveHint"));
     if (is_true(member(hints, "readOnlyHint")))
         return "read";
     if (server->transport == &http_transport)
@@ -49,7 +52,8 @@ static void declare(struct server *server, json_object *tool)
         if (!isalnum((unsigned char)*at) && *at != '-')
             *at = '_';
     if (!text_of(tool, "name") || member(server->tools, name)) {
-        rein_notice(server->call, "a tool is left out, because the name %s is taken or empty", name);
+        rein_notice(server->call, "a tool is left out, because the name %s is taken or empty",
+                    name);
         return;
     }
     json_object_object_add(server->tools, name, json_object_get(tool));
@@ -58,7 +62,8 @@ static void declare(struct server *server, json_object *tool)
     set_text(note, "tool", name);
     set_text(note, "description", text_of(tool, "description") ?: text_of(tool, "title") ?: name);
     set_text(note, "effects", effects_of(server, tool));
-    json_object_object_add(note, "input_schema", json_object_get(schema) ?: json_object_new_object());
+    json_object_object_add(note, "input_schema",
+                           json_object_get(schema) ?: json_object_new_object());
     server->call->declare(server->call, compact(note));
     json_object_put(note);
 }
@@ -67,18 +72,23 @@ static int declare_all(struct server *server)
 {
     json_object *params = json_object_new_object();
     for (int pages = 1;; pages++) {
-        json_object *page = server_request(server, "tools/list", params), *tools = member(page, "tools");
+        json_object *page = server_request(server, "tools/list", params),
+                    *tools = member(page, "tools");
         if (!page)
             return -1;
-        for (size_t i = 0; i < count_of(tools) && json_object_object_length(server->tools) <= TOOL_LIMIT; i++)
+        for (size_t i = 0;
+             i < count_of(tools) && json_object_object_length(server->tools) <= TOOL_LIMIT; i++)
             declare(server, json_object_array_get_idx(tools, i));
-        bool is_endless = pages > PAGE_LIMIT || json_object_object_length(server->tools) > TOOL_LIMIT;
+        bool is_endless =
+            pages > PAGE_LIMIT || json_object_object_length(server->tools) > TOOL_LIMIT;
         params = text_of(page, "nextCursor") && !is_endless ? json_object_new_object() : NULL;
         if (params)
             set_text(params, "cursor", text_of(page, "nextCursor"));
         json_object_put(page);
         if (!params)
-            return is_endless ? server_fail(server, "it lists over %d tools or %d pages", TOOL_LIMIT, PAGE_LIMIT) : 0;
+            return is_endless ? server_fail(server, "it lists over %d tools or %d pages",
+                                            TOOL_LIMIT, PAGE_LIMIT)
+                              : 0;
     }
 }
 
@@ -88,7 +98,10 @@ static int check_settings(struct server *server)
         char framed[64];
         snprintf(framed, sizeof framed, " %s ", key);
         if (!value || !strstr(" command env url token_env trusted startup_seconds ", framed))
-            return server_fail(server, "`%s` is empty or no setting; there are command, env, url, token_env, trusted and startup_seconds", key);
+            return server_fail(
+                server,
+                "`%s` is empty or no setting; there are command, env, url, token_env, trusted and startup_seconds",
+                key);
     }
     if (!member(server->settings, "command") == !text_of(server->settings, "url"))
         return server_fail(server, "its settings need either `command` or `url`");
@@ -99,9 +112,12 @@ REIN_START
 {
     static struct server server;
     call->state = &server;
-    server = (struct server){ call, json_tokener_parse(call->setting(call, NULL)), json_object_new_object(), .is_open = false };
+    server = (struct server){ call, json_tokener_parse(call->setting(call, NULL)),
+                              json_object_new_object(), .is_open = false };
     server.transport = member(server.settings, "url") ? &http_transport : &stdio_transport;
-    return check_settings(&server) < 0 || server_open(&server) < 0 || declare_all(&server) < 0 ? report(&server) : 0;
+    return check_settings(&server) < 0 || server_open(&server) < 0 || declare_all(&server) < 0
+               ? report(&server)
+               : 0;
 }
 
 REIN_STOP
@@ -135,7 +151,8 @@ static void add_content(rein_call *call, int32_t channel, json_object *part, boo
     else if (text)
         rein_format(call, channel, "%s%s", gap, text);
     else
-        rein_format(call, channel, "%s[%s %s]", gap, text_of(part, "type") ?: "content", text_of(resource, "uri") ?: "left out");
+        rein_format(call, channel, "%s[%s %s]", gap, text_of(part, "type") ?: "content",
+                    text_of(resource, "uri") ?: "left out");
 }
 
 REIN_DYNAMIC("exec,network,destructive")
@@ -150,12 +167,14 @@ REIN_DYNAMIC("exec,network,destructive")
     json_object *params = json_object_new_object();
     set_text(params, "name", name);
     json_object_object_add(params, "arguments", json_tokener_parse(call->arguments));
-    json_object *result = server_request(server, "tools/call", params), *content = member(result, "content");
+    json_object *result = server_request(server, "tools/call", params),
+                *content = member(result, "content");
     if (!result)
         return report(server);
     bool has_failed = is_true(member(result, "isError"));
     for (size_t i = 0; i < count_of(content); i++)
-        add_content(call, has_failed ? REIN_ERROR : REIN_STDOUT, json_object_array_get_idx(content, i), i > 0);
+        add_content(call, has_failed ? REIN_ERROR : REIN_STDOUT,
+                    json_object_array_get_idx(content, i), i > 0);
     if (!count_of(content) && member(result, "structuredContent"))
         rein_printf(call, "%s", compact(member(result, "structuredContent")));
     json_object_put(result);

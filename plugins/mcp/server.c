@@ -29,7 +29,9 @@ int server_fail(struct server *server, const char *format, ...)
 int server_patience(struct server *server)
 {
     if (server->deadline && now() >= server->deadline)
-        return server_fail(server, "it did not answer in time; check it, or raise `startup_seconds`") - 1;
+        return server_fail(server,
+                           "it did not answer in time; check it, or raise `startup_seconds`") -
+               1;
     if (!server->deadline && server->call->cancelled(server->call))
         return server_fail(server, "the call was stopped before it answered") - 1;
     return server->deadline ? (int)((server->deadline - now()) * 1000) + 1 : 1000;
@@ -37,7 +39,9 @@ int server_patience(struct server *server)
 
 int pending_add(struct server *server, struct pending *pending, const char *bytes, size_t length)
 {
-    char *larger = pending->length + length > MESSAGE_LIMIT ? NULL : realloc(pending->bytes, pending->length + length + 1);
+    char *larger = pending->length + length > MESSAGE_LIMIT
+                       ? NULL
+                       : realloc(pending->bytes, pending->length + length + 1);
     if (!larger)
         return server_fail(server, "it sent a message of over %d MiB", MESSAGE_LIMIT >> 20);
     memcpy(larger + pending->length, bytes, length);
@@ -77,11 +81,15 @@ json_object *server_receive(struct server *server, const char *text)
         bool is_ping = says(message, "method", "ping");
         answer = envelope(NULL);
         json_object_object_add(answer, "id", json_object_get(id));
-        json_object_object_add(answer, is_ping ? "result" : "error",
-                               json_tokener_parse(is_ping ? "{}" : "{\"code\":-32601,\"message\":\"rein does not offer that\"}"));
+        json_object_object_add(
+            answer, is_ping ? "result" : "error",
+            json_tokener_parse(
+                is_ping ? "{}" : "{\"code\":-32601,\"message\":\"rein does not offer that\"}"));
     } else if (says(message, "method", "notifications/progress")) {
-        rein_progress(server->call, "%s", text_of(params, "message") ?: compact(member(params, "progress")));
-    } else if (!server->reply && (id ? json_object_get_int64(id) == server->last_id : member(message, "error") != NULL)) {
+        rein_progress(server->call, "%s",
+                      text_of(params, "message") ?: compact(member(params, "progress")));
+    } else if (!server->reply && (id ? json_object_get_int64(id) == server->last_id
+                                     : member(message, "error") != NULL)) {
         server->reply = json_object_get(message);
     }
     json_object_put(message);
@@ -89,7 +97,8 @@ json_object *server_receive(struct server *server, const char *text)
 }
 
 /* Takes `params`. */
-static int send_message(struct server *server, const char *method, json_object *params, bool wants_reply)
+static int send_message(struct server *server, const char *method, json_object *params,
+                        bool wants_reply)
 {
     json_object *message = envelope(method);
     if (wants_reply)
@@ -114,12 +123,15 @@ static void cancel_request(struct server *server)
 json_object *server_request(struct server *server, const char *method, json_object *params)
 {
     json_object *meta = json_tokener_parse(
-        server->is_modern ? "{\"" META "protocolVersion\":\"" MODERN_VERSION "\",\"" META "clientCapabilities\":{},\"" META "clientInfo\":" CLIENT_INFO "}" : "{}");
+        server->is_modern ? "{\"" META "protocolVersion\":\"" MODERN_VERSION "\",\"" META
+                            "clientCapabilities\":{},\"" META "clientInfo\":" CLIENT_INFO "}"
+                          : "{}");
     json_object_object_add(meta, "progressToken", json_object_new_int64(server->last_id + 1));
     json_object_object_add(params, "_meta", meta);
     if (send_message(server, method, params, true) < 0) {
         /* In the modern era, closing an HTTP stream is the cancellation. */
-        if (server->is_open && server->call->cancelled(server->call) && !(server->is_modern && server->transport == &http_transport))
+        if (server->is_open && server->call->cancelled(server->call) &&
+            !(server->is_modern && server->transport == &http_transport))
             cancel_request(server);
         return NULL;
     }
@@ -135,18 +147,24 @@ json_object *server_request(struct server *server, const char *method, json_obje
 
 static int open_legacy(struct server *server)
 {
-    json_object *result = server_request(server, "initialize", json_tokener_parse(
-        "{\"protocolVersion\":\"" LEGACY_VERSION "\",\"capabilities\":{},\"clientInfo\":" CLIENT_INFO "}"));
+    json_object *result = server_request(
+        server, "initialize",
+        json_tokener_parse("{\"protocolVersion\":\"" LEGACY_VERSION
+                           "\",\"capabilities\":{},\"clientInfo\":" CLIENT_INFO "}"));
     if (!result)
         return -1;
     const char *version = text_of(result, "protocolVersion") ?: "";
-    bool is_known = strlen(version) == strlen(LEGACY_VERSION) && strstr("2024-11-05 2025-03-26 2025-06-18 " LEGACY_VERSION, version);
+    bool is_known = strlen(version) == strlen(LEGACY_VERSION) &&
+                    strstr("2024-11-05 2025-03-26 2025-06-18 " LEGACY_VERSION, version);
     if (is_known)
         snprintf(server->version, sizeof server->version, "%s", version);
     else
-        server_fail(server, "it speaks version `%.30s` of the protocol, which rein does not know", version);
+        server_fail(server, "it speaks version `%.30s` of the protocol, which rein does not know",
+                    version);
     json_object_put(result);
-    return is_known ? send_message(server, "notifications/initialized", json_object_new_object(), false) : -1;
+    return is_known
+               ? send_message(server, "notifications/initialized", json_object_new_object(), false)
+               : -1;
 }
 
 static int open_modern(struct server *server)
@@ -163,9 +181,11 @@ int server_open(struct server *server)
 {
     if (server->is_open)
         return 0;
-    server->deadline = now() + (json_object_get_double(member(server->settings, "startup_seconds")) ?: STARTUP_SECONDS);
+    server->deadline = now() + (json_object_get_double(member(server->settings, "startup_seconds"))
+                                    ?: STARTUP_SECONDS);
     int status = server->is_modern ? -1 : open_legacy(server);
-    bool was_refused = member(server->reply, "error") || server->status == 400 || server->status == 404;
+    bool was_refused =
+        member(server->reply, "error") || server->status == 400 || server->status == 404;
     if (status < 0 && (server->is_modern || was_refused))
         status = open_modern(server);
     server->deadline = 0;

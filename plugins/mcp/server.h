@@ -53,7 +53,8 @@ void server_close(struct server *server);
 json_object *server_receive(struct server *server, const char *text);
 /* How long poll may wait, or -2 with a fault once the call is cancelled or out of time. */
 int server_patience(struct server *server);
-__attribute__((format(printf, 2, 3))) int server_fail(struct server *server, const char *format, ...);
+__attribute__((format(printf, 2, 3))) int server_fail(struct server *server, const char *format,
+                                                      ...);
 int pending_add(struct server *server, struct pending *pending, const char *bytes, size_t length);
 /* Remove and give the first whole line, or NULL. */
 char *pending_line(struct pending *pending);

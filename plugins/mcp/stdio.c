@@ -32,17 +32,23 @@ static int spawn(struct server *server, const char *const *argv)
         else
             fcntl(*ours[fd], F_SETFL, O_NONBLOCK);
     }
-    return cause ? server_fail(server, "cannot start %s: %s; put it on PATH, or grant its folder with `read`", argv[0], strerror(cause)) : 0;
+    return cause
+               ? server_fail(server,
+                             "cannot start %s: %s; put it on PATH, or grant its folder with `read`",
+                             argv[0], strerror(cause))
+               : 0;
 }
 
 static int start(struct server *server)
 {
-    json_object *command = member(server->settings, "command"), *env = member(server->settings, "env");
+    json_object *command = member(server->settings, "command"),
+                *env = member(server->settings, "env");
     const char *argv[WORD_LIMIT + 1] = { text_of(server->settings, "command") };
     for (size_t i = 0; i < count_of(command) && i < WORD_LIMIT; i++)
         argv[i] = json_object_get_string(json_object_array_get_idx(command, i));
     if (!argv[0] || count_of(command) > WORD_LIMIT)
-        return server_fail(server, "its `command` must list a program and up to %d arguments", WORD_LIMIT - 1);
+        return server_fail(server, "its `command` must list a program and up to %d arguments",
+                           WORD_LIMIT - 1);
     if (json_object_is_type(env, json_type_object)) {
         json_object_object_foreach(env, name, value)
             setenv(name, json_object_get_string(value) ?: "", 1);
@@ -58,7 +64,8 @@ static bool read_errors(struct server *server)
     char block[sizeof server->last_words / 2];
     ssize_t got;
     for (int i = 0; (got = read(server->errors, block, sizeof block)) > 0 && i < 1000; i++) {
-        size_t held = strlen(server->last_words), kept = held < sizeof block - 1 ? held : sizeof block - 1;
+        size_t held = strlen(server->last_words),
+               kept = held < sizeof block - 1 ? held : sizeof block - 1;
         memmove(server->last_words, server->last_words + held - kept, kept);
         snprintf(server->last_words + kept, sizeof block + 1, "%.*s", (int)got, block);
     }
@@ -93,9 +100,13 @@ static int read_messages(struct server *server, struct pending *unsent)
     ssize_t got = read(server->output, block, sizeof block);
     if (got == 0 || (got > 0 && pending_add(server, &server->unread, block, (size_t)got) < 0)) {
         server_close(server);
-        return got ? -1 : server_fail(server, "it ended%s%s", *server->last_words ? ", saying: " : "", server->last_words);
+        return got ? -1
+                   : server_fail(server, "it ended%s%s", *server->last_words ? ", saying: " : "",
+                                 server->last_words);
     }
-    for (char *line; got > 0 && memchr(block, '\n', (size_t)got) && (line = pending_line(&server->unread)); free(line)) {
+    for (char *line;
+         got > 0 && memchr(block, '\n', (size_t)got) && (line = pending_line(&server->unread));
+         free(line)) {
         json_object *answer = server_receive(server, line);
         if (answer)
             queue(server, unsent, answer);
@@ -111,7 +122,8 @@ static int exchange(struct server *server, json_object *message)
     size_t sent = 0;
     status = status ?: queue(server, &unsent, message);
     while (status == 0 && (sent < unsent.length || (is_request(message) && !server->reply))) {
-        struct pollfd fds[] = { { server->output, POLLIN, 0 }, { errors, POLLIN, 0 },
+        struct pollfd fds[] = { { server->output, POLLIN, 0 },
+                                { errors, POLLIN, 0 },
                                 { sent < unsent.length ? server->input : -1, POLLOUT, 0 },
                                 { server->deadline ? -1 : server->call->cancel_fd, POLLIN, 0 } };
         if ((patience = server_patience(server)) < 0) {
@@ -121,7 +133,8 @@ static int exchange(struct server *server, json_object *message)
         poll(fds, sizeof fds / sizeof *fds, patience);
         if (fds[1].revents && !read_errors(server))
             errors = -1;
-        ssize_t written = fds[2].revents ? write(server->input, unsent.bytes + sent, unsent.length - sent) : 0;
+        ssize_t written =
+            fds[2].revents ? write(server->input, unsent.bytes + sent, unsent.length - sent) : 0;
         sent = written >= 0 ? sent + (size_t)written : errno == EAGAIN ? sent : unsent.length;
         if (fds[0].revents)
             status = read_messages(server, &unsent);

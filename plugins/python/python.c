@@ -53,8 +53,9 @@ REIN_TOOL(execute_code, "exec",
         return -1;
     case CODE_STUCK:
         interpreter_stop(python, 0);
-        rein_format(call, REIN_STDERR, "[the code could not be interrupted, so the interpreter was "
-                                       "killed; " STATE_LOST "]\n");
+        rein_format(call, REIN_STDERR,
+                    "[the code could not be interrupted, so the interpreter was "
+                    "killed; " STATE_LOST "]\n");
         return -1;
     default:
         return report_exit(call, interpreter_stop(python, EXIT_PATIENCE_MS));

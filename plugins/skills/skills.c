@@ -30,8 +30,7 @@ static int declare(rein_call *call, json_object *catalog)
         "\"properties\":{\"name\":{\"type\":\"string\",\"enum\":[]}},\"required\":[\"name\"]}}");
     json_object *names = NULL;
     json_pointer_get(tool, "/input_schema/properties/name/enum", &names);
-    json_object_object_foreach(catalog, name, entry)
-    {
+    json_object_object_foreach(catalog, name, entry) {
         (void)entry;
         json_object_array_add(names, json_object_new_string(name));
     }

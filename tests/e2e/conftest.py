@@ -37,5 +37,9 @@ def model(rein, api):
 def certificate(tmp_path):
     """A certificate for 127.0.0.1, and its key."""
     command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-out", "certificate.pem", "-keyout", "key.pem"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*command.split(), "-out", "certificate.pem", "-keyout", "key.pem"],
+        cwd=tmp_path,
+        check=True,
+    )
     return tmp_path / "certificate.pem", tmp_path / "key.pem"

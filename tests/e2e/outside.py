@@ -20,7 +20,16 @@ def from_conda(name, *packages):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (TOOLS / name / "bin").exists():
             client = shutil.which("micromamba") or shutil.which("conda")
-            options = ["create", "-q", "-y", "-p", TOOLS / name, "--override-channels", "-c", "conda-forge"]
+            options = [
+                "create",
+                "-q",
+                "-y",
+                "-p",
+                TOOLS / name,
+                "--override-channels",
+                "-c",
+                "conda-forge",
+            ]
             if not client or subprocess.run([client, *options, *packages]).returncode:
                 pytest.skip(f"{name} comes from conda-forge, which no client here can reach")
     return TOOLS / name / "bin"
@@ -40,10 +49,24 @@ class Island:
     def __enter__(self):
         command = "bwrap --unshare-user --uid 0 --unshare-net --unshare-pid --die-with-parent --cap-add ALL"
         command += " --dev-bind / / --proc /proc sh -c"
-        self.holder = subprocess.Popen([*command.split(), "echo ready; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.holder = subprocess.Popen(
+            [*command.split(), "echo ready; exec cat"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
         assert self.holder.stdout.readline() == b"ready\n"
         pid = Path(f"/proc/{self.holder.pid}/task/{self.holder.pid}/children").read_text().strip()
-        self.enter = ["nsenter", "-t", pid, "-U", "-n", "-p", "-m", "--preserve-credentials", "--wd=."]
+        self.enter = [
+            "nsenter",
+            "-t",
+            pid,
+            "-U",
+            "-n",
+            "-p",
+            "-m",
+            "--preserve-credentials",
+            "--wd=.",
+        ]
         self.children = []
         return self
 
@@ -53,8 +76,21 @@ class Island:
             process.wait()
 
     def start(self, *command, env=None, log=subprocess.DEVNULL):
-        self.children.append(subprocess.Popen([*self.enter, *map(str, command)], env={"PATH": "/usr/bin:/bin"} | (env or {}), stdout=log, stderr=log))
+        self.children.append(
+            subprocess.Popen(
+                [*self.enter, *map(str, command)],
+                env={"PATH": "/usr/bin:/bin"} | (env or {}),
+                stdout=log,
+                stderr=log,
+            )
+        )
 
     def run(self, *command, env=None, **options):
         environment = {"PATH": "/usr/bin:/bin"} | (env or {})
-        return subprocess.run([*self.enter, *map(str, command)], env=environment, capture_output=True, text=True, **options)
+        return subprocess.run(
+            [*self.enter, *map(str, command)],
+            env=environment,
+            capture_output=True,
+            text=True,
+            **options,
+        )

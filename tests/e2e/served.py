@@ -24,9 +24,13 @@ def check(method, path, response, value):
         expression = re.sub(r"{\w+}", "[^/]+", pattern.replace("{path}", ".*"))
         if re.fullmatch(expression, path.partition("?")[0]) and method.lower() in item:
             responses = item[method.lower()]["responses"]
-            content = resolve(responses[str(response.status) if response.status < 400 else "default"]).get("content")
+            content = resolve(
+                responses[str(response.status) if response.status < 400 else "default"]
+            ).get("content")
             if content:
-                jsonschema.validate(value, resolve(content[response.headers["content-type"]].get("schema", {})))
+                jsonschema.validate(
+                    value, resolve(content[response.headers["content-type"]].get("schema", {}))
+                )
             return
     assert response.status in (401, 404, 405), f"{method} {path} is not in the contract"
 
@@ -42,7 +46,9 @@ def events_of(response):
 
 class Served:
     def __init__(self, rein, *flags):
-        self.process = rein.start("serve", "--listen", "127.0.0.1:0", *flags, env={"REIN_TOKEN": TOKEN})
+        self.process = rein.start(
+            "serve", "--listen", "127.0.0.1:0", *flags, env={"REIN_TOKEN": TOKEN}
+        )
         self.url = self.process.stderr.readline().split()[-1]
         self.port = int(self.url.rpartition(":")[2])
 
@@ -56,8 +62,12 @@ class Served:
 
     def open(self, method, path, body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=600)
-        headers = {"Authorization": f"Bearer {TOKEN}", "Connection": "close"} | {name.replace("_", "-"): value for name, value in headers.items()}
-        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
+        headers = {"Authorization": f"Bearer {TOKEN}", "Connection": "close"} | {
+            name.replace("_", "-"): value for name, value in headers.items()
+        }
+        connection.request(
+            method, path, json.dumps(body) if isinstance(body, dict) else body, headers
+        )
         return connection.getresponse()
 
     def __call__(self, method, path, body=None, status=None, **headers):
@@ -65,7 +75,10 @@ class Served:
             value = response.read()
         if response.headers["content-type"] == "application/json":
             value = json.loads(value)
-        assert response.status == status if status else response.status < 300, (response.status, value)
+        assert response.status == status if status else response.status < 300, (
+            response.status,
+            value,
+        )
         check(method, path, response, value)
         return value
 

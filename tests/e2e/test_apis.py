@@ -9,7 +9,20 @@ from urllib.parse import quote
 
 import pytest
 from harness import SHARED, of_type
-from scripted import APIS, KEY, ScriptedModel, call, dropped, http_error, raw, say, sse, stall, stream_error, think
+from scripted import (
+    APIS,
+    KEY,
+    ScriptedModel,
+    call,
+    dropped,
+    http_error,
+    raw,
+    say,
+    sse,
+    stall,
+    stream_error,
+    think,
+)
 
 every_api = pytest.mark.parametrize("api", APIS)
 TOUCH = call("bash", command="echo x >> ran")
@@ -17,9 +30,18 @@ TOUCH = call("bash", command="echo x >> ran")
 
 @every_api
 def test_passing_failures_are_retried_and_nothing_of_them_runs(rein, model):
-    model.script(http_error(429), http_error(503), stream_error(say("half") + TOUCH), dropped(say("half") + TOUCH, 400), say("whole"))
+    model.script(
+        http_error(429),
+        http_error(503),
+        stream_error(say("half") + TOUCH),
+        dropped(say("half") + TOUCH, 400),
+        say("whole"),
+    )
     assert rein("run", "-y", "go").stdout == "whole\n"
-    assert len({request.raw for request in model.requests}) == 1 and not (rein.workspace / "ran").exists()
+    assert (
+        len({request.raw for request in model.requests}) == 1
+        and not (rein.workspace / "ran").exists()
+    )
 
 
 def test_retries_end_and_silence_counts(rein, model):
@@ -31,7 +53,9 @@ def test_retries_end_and_silence_counts(rein, model):
 def test_a_server_that_is_not_there(rein, model):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        model.attach(rein, base_url=f"http://me:hunter2@127.0.0.1:{unheard.getsockname()[1]}/v1", retries=0)
+        model.attach(
+            rein, base_url=f"http://me:hunter2@127.0.0.1:{unheard.getsockname()[1]}/v1", retries=0
+        )
         errors = rein("run", "go", status=1).stderr
     assert "start the server" in errors and "hunter2" not in errors
 
@@ -40,18 +64,35 @@ def test_a_server_that_is_not_there(rein, model):
 def test_a_key_that_the_server_echoes_is_hidden(rein, model):
     model.script(http_error(401, f"bad key {KEY}"))
     done = rein("run", "--json", "-s", "s", "go", status=1, env={"SCRIPTED_KEY": KEY + "\r\n"})
-    assert "SCRIPTED_KEY" in done.stderr and KEY not in done.stdout + done.stderr + str(rein.log("s"))
+    assert "SCRIPTED_KEY" in done.stderr and KEY not in done.stdout + done.stderr + str(
+        rein.log("s")
+    )
 
 
 @every_api
 def test_each_request_starts_with_the_bytes_of_the_one_before(rein, model):
-    model.script(think("a") + call("ls"), say("x") + call("ls") + call("ls"), think("b") + say("done"), call("ls"), say("done"))
+    model.script(
+        think("a") + call("ls"),
+        say("x") + call("ls") + call("ls"),
+        think("b") + say("done"),
+        call("ls"),
+        say("done"),
+    )
     for prompt in "one", "two":
         rein("run", "-s", "s", "-m", "scripted/claude", prompt)
     for before, after in zip(model.requests, model.requests[1:], strict=False):
-        assert after.raw.startswith(before.raw.removesuffix(b',{"cachePoint":{"type":"default"}}]}]}').removesuffix(b"]}"))
-    assert [message.reasoning for message in model.requests[-1].messages if message.reasoning] == ["a", "b"]
-    marks = {"responses": b"prompt_cache_key", "messages": b"cache_control", "converse": b"cachePoint"}
+        assert after.raw.startswith(
+            before.raw.removesuffix(b',{"cachePoint":{"type":"default"}}]}]}').removesuffix(b"]}")
+        )
+    assert [message.reasoning for message in model.requests[-1].messages if message.reasoning] == [
+        "a",
+        "b",
+    ]
+    marks = {
+        "responses": b"prompt_cache_key",
+        "messages": b"cache_control",
+        "converse": b"cachePoint",
+    }
     assert marks.get(model.api, b"") in model.requests[0].raw
 
 
@@ -70,7 +111,10 @@ def test_a_session_moves_through_all_the_apis(rein):
             model.attach(rein, f"p{turn}")
             model.script(think("private") + call("ls"), say("done"))
             rein("run", "-s", "s", "-m", model.name, "go")
-        assert len(model.requests[0].messages) == 4 * turn + 1 and b"private" not in model.requests[0].raw
+        assert (
+            len(model.requests[0].messages) == 4 * turn + 1
+            and b"private" not in model.requests[0].raw
+        )
 
 
 @every_api
@@ -86,15 +130,34 @@ def test_a_session_goes_on_with_no_tools(rein, model):
     ("api", "wanted"),
     [
         ("chat", ['"temperature":0.5', '"reasoning_effort":"high"', '"max_tokens":999']),
-        ("responses", ['"temperature":0.5', '"effort":"high"', '"max_output_tokens":999', '"store":false', '"strict":false']),
-        ("messages", ['"temperature":0.5', '"output_config":{"effort":"high"}', '"max_tokens":999', '"adaptive"']),
+        (
+            "responses",
+            [
+                '"temperature":0.5',
+                '"effort":"high"',
+                '"max_output_tokens":999',
+                '"store":false',
+                '"strict":false',
+            ],
+        ),
+        (
+            "messages",
+            [
+                '"temperature":0.5',
+                '"output_config":{"effort":"high"}',
+                '"max_tokens":999',
+                '"adaptive"',
+            ],
+        ),
         ("converse", ['"temperature":0.5', '"output_config":{"effort":"high"}', '"maxTokens":999']),
     ],
 )
 def test_settings(rein, model, wanted):
     model.always(say("ok"))
     rein("run", "go")
-    model.attach(rein, temperature=0.5, effort="high", models={"claude": {"max_output_tokens": 999}})
+    model.attach(
+        rein, temperature=0.5, effort="high", models={"claude": {"max_output_tokens": 999}}
+    )
     rein("run", "-m", "scripted/claude", "go")
     assert b"temperature" not in model.requests[0].raw
     assert [text for text in wanted if text.encode() not in model.requests[1].raw] == []
@@ -102,7 +165,11 @@ def test_settings(rein, model, wanted):
 
 @pytest.mark.parametrize("api", ["messages"])
 def test_refused_reasoning_is_left_out(rein, model):
-    model.script(think("a") + call("ls"), http_error(400, "Invalid `signature` in `thinking` block"), say("ok"))
+    model.script(
+        think("a") + call("ls"),
+        http_error(400, "Invalid `signature` in `thinking` block"),
+        say("ok"),
+    )
     rein("run", "go")
     assert [request.messages[1].reasoning for request in model.requests[1:]] == ["a", None]
 
@@ -111,12 +178,24 @@ def test_refused_reasoning_is_left_out(rein, model):
 def test_reasoning_without_its_content_is_not_replayed(rein, model):
     items = [
         {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": None},
-        {"type": "function_call", "id": "fc_1", "call_id": "c", "name": "ls", "arguments": "{}", "status": "completed"},
+        {
+            "type": "function_call",
+            "id": "fc_1",
+            "call_id": "c",
+            "name": "ls",
+            "arguments": "{}",
+            "status": "completed",
+        },
     ]
-    events = [{"type": "response.output_item.done", "item": item} for item in items] + [{"type": "response.completed", "response": {}}]
+    events = [{"type": "response.output_item.done", "item": item} for item in items] + [
+        {"type": "response.completed", "response": {}}
+    ]
     model.script(raw(*map(sse, events)), say("ok"))
     rein("run", "go")
-    assert not re.search(rb"rs_1|fc_1", model.requests[1].raw) and b'"status":"completed"' in model.requests[1].raw
+    assert (
+        not re.search(rb"rs_1|fc_1", model.requests[1].raw)
+        and b'"status":"completed"' in model.requests[1].raw
+    )
 
 
 def test_tls_needs_a_known_authority(rein, certificate):
@@ -136,13 +215,17 @@ def test_a_proxy_is_used(rein, model):
         rein("run", "go", env={"http_proxy": proxy.origin}, status=None)
         assert (proxy.connections, model.connections) == (1, 0)
         proxy.refused.clear()
-        assert rein("run", "go", env={"http_proxy": proxy.origin, "no_proxy": "127.0.0.1"}).stdout == "direct\n"
+        assert (
+            rein("run", "go", env={"http_proxy": proxy.origin, "no_proxy": "127.0.0.1"}).stdout
+            == "direct\n"
+        )
 
 
 def signer_of(request, secret):
     """The access key of a request whose signature holds under this secret."""
     key, scope, names, signature = re.fullmatch(
-        r"AWS4-HMAC-SHA256 Credential=(\w+)/(\S+), SignedHeaders=(\S+), Signature=(\w+)", request.headers["authorization"]
+        r"AWS4-HMAC-SHA256 Credential=(\w+)/(\S+), SignedHeaders=(\S+), Signature=(\w+)",
+        request.headers["authorization"],
     ).groups()
     headers = "".join(f"{name}:{request.headers[name]}\n" for name in names.split(";"))
     canonical = f"POST\n{quote(request.path)}\n\n{headers}\n{names}\n{hashlib.sha256(request.raw).hexdigest()}"
@@ -167,7 +250,11 @@ class TestBedrock:
         return {"AccessKeyId": key, "SecretAccessKey": "dummy", "Token": "t", "Expiration": expiry}
 
     def test_keys_in_the_environment_sign_an_arn(self, rein, model):
-        env = {"AWS_ACCESS_KEY_ID": "ENV", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_SESSION_TOKEN": "t"}
+        env = {
+            "AWS_ACCESS_KEY_ID": "ENV",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_SESSION_TOKEN": "t",
+        }
         rein("run", "-m", "scripted/arn:aws:bedrock:eu-west-1:1:profile/x-v1:0", "go", env=env)
         [request] = model.requests
         assert signer_of(request, "dummy") == "ENV" and "profile%2Fx-v1%3A0" in request.path
@@ -176,9 +263,15 @@ class TestBedrock:
     def test_a_profile(self, rein, model):
         assert "no AWS credentials" in rein("run", "go", status=2).stderr
         rein.write("../home/.aws/config", "\ufeff[profile work]\r\nregion = ap-south-1\r\n")
-        rein.write("../home/.aws/credentials", "[default]\n[work]\naws_access_key_id = FILE\naws_secret_access_key=dummy")
+        rein.write(
+            "../home/.aws/credentials",
+            "[default]\n[work]\naws_access_key_id = FILE\naws_secret_access_key=dummy",
+        )
         rein("run", "go", env={"AWS_PROFILE": "work"})
-        assert signer_of(model.requests[0], "dummy") == "FILE" and "ap-south-1" in model.requests[0].headers["authorization"]
+        assert (
+            signer_of(model.requests[0], "dummy") == "FILE"
+            and "ap-south-1" in model.requests[0].headers["authorization"]
+        )
 
     def test_a_process_is_asked_again_before_its_keys_expire(self, rein, model):
         answer = rein.write("../answer", json.dumps(self.credentials("FIRST", 1)))
@@ -189,7 +282,11 @@ class TestBedrock:
 
         model.script(renew("SECOND"), renew("THIRD"))
         rein("run", "go")
-        assert [signer_of(request, "dummy") for request in model.requests] == ["FIRST", "SECOND", "SECOND"]
+        assert [signer_of(request, "dummy") for request in model.requests] == [
+            "FIRST",
+            "SECOND",
+            "SECOND",
+        ]
 
     def test_the_containers_endpoint(self, rein, model):
         model.pages["/role"] = self.credentials("ROLE", 60)
@@ -202,6 +299,10 @@ class TestBedrock:
             pytest.skip("the vectors are kept outside the project: set REIN_SHARED")
         whole = (folder / "converse-stream.bin").read_bytes()
         broken = whole[:100] + bytes([whole[100] ^ 1]) + whole[101:]
-        model.script(raw((folder / "converse-stream-exception.bin").read_bytes()), raw(broken), raw(*(bytes([byte]) for byte in whole)))
+        model.script(
+            raw((folder / "converse-stream-exception.bin").read_bytes()),
+            raw(broken),
+            raw(*(bytes([byte]) for byte in whole)),
+        )
         events = rein.events("go", env={"AWS_BEARER_TOKEN_BEDROCK": KEY, "SCRIPTED_KEY": KEY})
         assert len(of_type(events, "retry")) == 2 and of_type(events, "assistant")[0]["calls"]

@@ -13,7 +13,10 @@ from scripted import call, held, http_error, say, stall
 
 
 def write_tasks(rein, count):
-    return rein.write("tasks.jsonl", "".join(json.dumps({"id": f"t{n}", "prompt": f"task {n}"}) + "\n" for n in range(count)))
+    return rein.write(
+        "tasks.jsonl",
+        "".join(json.dumps({"id": f"t{n}", "prompt": f"task {n}"}) + "\n" for n in range(count)),
+    )
 
 
 def results(rein):
@@ -43,15 +46,32 @@ def test_bad_lines_and_failures_stop_nothing_and_a_rerun_does_the_rest(rein, mod
     def answer(request):
         if "final_answer" not in request.tools:
             return next(flaky) if request.last.text == "flaky" else echo(request)
-        return call("final_answer", n=request.last.text) if request.last.role == "tool" else call("bash", command="cat $REIN_INPUT/doc.txt")
+        return (
+            call("final_answer", n=request.last.text)
+            if request.last.role == "tool"
+            else call("bash", command="cat $REIN_INPUT/doc.txt")
+        )
 
     model.always(answer)
     errors = rein("batch", tasks, "--out", "out", "-y", status=1).stderr
-    assert sorted(line.split(":")[1] for line in errors.splitlines()[:-1]) == ["2", "4", "5", "6", "7"]
-    assert {name: result["status"] for name, result in results(rein).items()} == {"doc": "done", "flaky": "failed", "line-8": "done"}
+    assert sorted(line.split(":")[1] for line in errors.splitlines()[:-1]) == [
+        "2",
+        "4",
+        "5",
+        "6",
+        "7",
+    ]
+    assert {name: result["status"] for name, result in results(rein).items()} == {
+        "doc": "done",
+        "flaky": "failed",
+        "line-8": "done",
+    }
     assert results(rein)["doc"]["answer"] == {"n": "42"}
     before = model.count
-    assert "1 done, 2 already done" in rein("batch", tasks, "--out", "out", "-y", status=1).stderr and model.count == before + 1
+    assert (
+        "1 done, 2 already done" in rein("batch", tasks, "--out", "out", "-y", status=1).stderr
+        and model.count == before + 1
+    )
 
 
 def test_jobs_run_side_by_side(rein, model):
@@ -61,7 +81,9 @@ def test_jobs_run_side_by_side(rein, model):
         model.wait_for(5)
         assert model.count == 5
         release.set()
-    assert process.returncode == 0 and {name: result["text"] for name, result in results(rein).items()} == {f"t{n}": f"task {n}" for n in range(20)}
+    assert process.returncode == 0 and {
+        name: result["text"] for name, result in results(rein).items()
+    } == {f"t{n}": f"task {n}" for n in range(20)}
 
 
 def test_one_tasks_rate_limit_holds_back_the_others(rein, model):
@@ -82,17 +104,41 @@ class Cluster:
     """A real API server and controller manager, with no kubelet."""
 
     def __init__(self, island, root):
-        self.island, self.programs = island, from_conda("kubernetes", "kubernetes-server", "kubernetes-client")
+        self.island, self.programs = (
+            island,
+            from_conda("kubernetes", "kubernetes-server", "kubernetes-client"),
+        )
         key, tokens, self.config = root / "key.pem", root / "tokens.csv", root / "kubeconfig"
         subprocess.run(["openssl", "genrsa", "-out", key], check=True)
         tokens.write_text("dummy,admin,1,system:masters\n")
         context = {"cluster": "c", "user": "u"}
-        self.config.write_text(json.dumps({
-            "apiVersion": "v1", "kind": "Config", "current-context": "x",
-            "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:6443", "insecure-skip-tls-verify": True}}],
-            "users": [{"name": "u", "user": {"token": "dummy"}}], "contexts": [{"name": "x", "context": context}],
-        }))
-        island.start("etcd", "--data-dir", root / "etcd", "--listen-client-urls=http://127.0.0.1:2379", "--advertise-client-urls=http://127.0.0.1:2379")
+        self.config.write_text(
+            json.dumps(
+                {
+                    "apiVersion": "v1",
+                    "kind": "Config",
+                    "current-context": "x",
+                    "clusters": [
+                        {
+                            "name": "c",
+                            "cluster": {
+                                "server": "https://127.0.0.1:6443",
+                                "insecure-skip-tls-verify": True,
+                            },
+                        }
+                    ],
+                    "users": [{"name": "u", "user": {"token": "dummy"}}],
+                    "contexts": [{"name": "x", "context": context}],
+                }
+            )
+        )
+        island.start(
+            "etcd",
+            "--data-dir",
+            root / "etcd",
+            "--listen-client-urls=http://127.0.0.1:2379",
+            "--advertise-client-urls=http://127.0.0.1:2379",
+        )
         options = f"""--etcd-servers http://127.0.0.1:2379 --cert-dir {root}/certificates --bind-address 127.0.0.1
             --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-account-key-file {key}
             --service-account-signing-key-file {key} --service-account-issuer https://127.0.0.1 --token-auth-file {tokens}
@@ -104,7 +150,12 @@ class Cluster:
         self("label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
 
     def attempt(self, *args, **options):
-        return self.island.run(self.programs / "kubectl", *args, env={"KUBECONFIG": str(self.config), "HOME": str(self.config.parent)}, **options)
+        return self.island.run(
+            self.programs / "kubectl",
+            *args,
+            env={"KUBECONFIG": str(self.config), "HOME": str(self.config.parent)},
+            **options,
+        )
 
     def __call__(self, *args, **options):
         done = self.attempt(*args, **options)
@@ -112,21 +163,42 @@ class Cluster:
         return done.stdout
 
     def pending(self, label):
-        return json.loads(self("get", "pods", "-o", "json", "-l", label, "--field-selector", "status.phase=Pending"))["items"]
+        return json.loads(
+            self(
+                "get", "pods", "-o", "json", "-l", label, "--field-selector", "status.phase=Pending"
+            )
+        )["items"]
 
 
 def environment_of(pod):
     """What a kubelet would make of the container's `env`, whose values refer to the pod itself."""
     facts = pod["metadata"]["annotations"] | pod["metadata"]["labels"]
-    return {entry["name"]: facts[entry["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]] for entry in pod["spec"]["containers"][0]["env"]}
+    return {
+        entry["name"]: facts[entry["valueFrom"]["fieldRef"]["fieldPath"].split("'")[1]]
+        for entry in pod["spec"]["containers"][0]["env"]
+    }
 
 
 @pytest.mark.heavy
 @pytest.mark.timeout(1200)
 def test_an_indexed_job_covers_every_task_once_though_a_pod_is_killed(rein, model):
-    job = rein("batch", write_tasks(rein, 12), "--out", "out", "--kubernetes", "--shards", "3", "--jobs", "1").stdout
+    job = rein(
+        "batch",
+        write_tasks(rein, 12),
+        "--out",
+        "out",
+        "--kubernetes",
+        "--shards",
+        "3",
+        "--jobs",
+        "1",
+    ).stdout
     numbers, answered = itertools.count(1), Counter()
-    model.always(lambda request: stall() if next(numbers) == 3 else answered.update([request.last.text]) or echo(request))
+    model.always(
+        lambda request: (
+            stall() if next(numbers) == 3 else answered.update([request.last.text]) or echo(request)
+        )
+    )
     with Island() as island:
         cluster = Cluster(island, rein.root)
         cluster("apply", "-f", SOURCE / "conf/deploy/serve.yaml")
@@ -136,11 +208,15 @@ def test_an_indexed_job_covers_every_task_once_though_a_pod_is_killed(rein, mode
             pod = eventually(lambda: cluster.pending("job-name=rein-batch"), 120)[0]
             container = pod["spec"]["containers"][0]
             assert container["command"][0] == "rein"
-            with rein.start(*container["command"][1:], env=environment_of(pod), cwd=container["workingDir"]) as process:
+            with rein.start(
+                *container["command"][1:], env=environment_of(pod), cwd=container["workingDir"]
+            ) as process:
                 if attempt == 0:
                     model.wait_for(3)
                     process.kill()
-            phase = json.dumps({"status": {"phase": "Failed" if process.returncode else "Succeeded"}})
+            phase = json.dumps(
+                {"status": {"phase": "Failed" if process.returncode else "Succeeded"}}
+            )
             cluster("patch", "pod", pod["metadata"]["name"], "--subresource=status", "-p", phase)
         cluster("wait", "--for=condition=complete", "job/rein-batch", "--timeout=120s")
         assert cluster("get", "job/rein-batch", "-o", "jsonpath={.status.failed}") == "1"

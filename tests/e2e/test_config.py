@@ -44,7 +44,9 @@ def test_later_layers_win_key_by_key(rein):
 def test_a_workspace_counts_only_while_it_is_as_it_was_trusted(rein):
     source = 'REIN_PLUGIN("own", "1"); REIN_TOOL(own, "none", "Own.") { return %d; }'
     plugin = rein.build_plugin("own", source % 0)
-    config = rein.write(".rein/rein.yaml", "plugins: {own: {load: ../../own.so}}\nsets: {default: [own]}\n")
+    config = rein.write(
+        ".rein/rein.yaml", "plugins: {own: {load: ../../own.so}}\nsets: {default: [own]}\n"
+    )
     assert "rein trust" in rein("tools").stderr and "own" not in tool_names(rein)
     shown = rein("trust").stdout
     assert "sets: {default: [own]}" in shown and str(plugin) in shown

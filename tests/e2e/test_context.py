@@ -25,13 +25,24 @@ def test_a_thousand_rounds_in_a_small_window(rein, model):
     def work(request):
         number = next(rounds)
         if number in (200, 1000):
-            memory[number] = int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+            memory[number] = int(
+                re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+            )
         if number == 1:
-            return call("write_file", path="tally.txt", content="0") + call("bash", command="touch by-shell")
-        return say("Counted.") if number == 1000 else think(f"Round {number}.") + call("read_file", path="field")
+            return call("write_file", path="tally.txt", content="0") + call(
+                "bash", command="touch by-shell"
+            )
+        return (
+            say("Counted.")
+            if number == 1000
+            else think(f"Round {number}.") + call("read_file", path="field")
+        )
 
     model.always(summarizing(work))
-    with open(rein.root / "errors", "w") as errors, rein.start("run", "-y", "-s", "s", "--max-rounds", "1000", GOAL, stderr=errors) as process:
+    with (
+        open(rein.root / "errors", "w") as errors,
+        rein.start("run", "-y", "-s", "s", "--max-rounds", "1000", GOAL, stderr=errors) as process,
+    ):
         assert process.communicate()[0] == "Counted.\n"
     opening = model.requests[-1].messages[0].text
     assert all(words in opening for words in [GOAL, "tally.txt", "by-shell", "Much was done."])
@@ -42,11 +53,20 @@ def test_a_thousand_rounds_in_a_small_window(rein, model):
 @every_api
 def test_an_overflow_is_compacted_and_a_resume_sees_the_same(rein, model):
     rein.write("a", "x " * 4000)
-    model.script(*[think("t") + call("read_file", path="a")] * 6, overflow(), say("Summary."), say("done"), say("ok"))
+    model.script(
+        *[think("t") + call("read_file", path="a")] * 6,
+        overflow(),
+        say("Summary."),
+        say("done"),
+        say("ok"),
+    )
     assert of_type(rein.events("-s", "s", GOAL), "compaction")[0]["summary"] == "Summary."
     rein("run", "-s", "s", "more")
     compacted, resumed = model.requests[-2:]
-    assert len(compacted.messages) < 6 and resumed.messages[: len(compacted.messages)] == compacted.messages
+    assert (
+        len(compacted.messages) < 6
+        and resumed.messages[: len(compacted.messages)] == compacted.messages
+    )
 
 
 def test_compaction_without_progress_stops(rein, model):
@@ -67,7 +87,11 @@ def test_compact_on_request(rein, model):
     model.script(say("long " * 500), say("Short."), say("ok"))
     rein(input="first task\n/compact\nsecond\n")
     opening = model.requests[-1].messages[0].text
-    assert "first task" in opening and "Short." in opening and b"long long" not in model.requests[-1].raw
+    assert (
+        "first task" in opening
+        and "Short." in opening
+        and b"long long" not in model.requests[-1].raw
+    )
 
 
 def test_the_window_is_learnt_and_truncation_is_told_once(rein, model):

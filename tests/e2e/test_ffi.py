@@ -5,13 +5,20 @@ from harness import SOURCE
 
 
 def function(rein, **description):
-    rein.configure(plugins={"c": {"load": "ffi", "settings": {"library": "libc.so.6", "tools": {"f": description}}}}, sets={"default": ["c"]})
+    rein.configure(
+        plugins={
+            "c": {"load": "ffi", "settings": {"library": "libc.so.6", "tools": {"f": description}}}
+        },
+        sets={"default": ["c"]},
+    )
 
 
 def test_the_example(rein):
     flags = ["-c", SOURCE / "sdk/examples/ffi/rein.yaml", "-p", "math"]
     assert rein("call", *flags, "hypot", '{"x": 3, "y": 4}').stdout == "5\n"
-    assert int(rein.call("checksum", {"text": "déjà"}, *flags)["stdout"]) == zlib.crc32("déjà".encode())
+    assert int(rein.call("checksum", {"text": "déjà"}, *flags)["stdout"]) == zlib.crc32(
+        "déjà".encode()
+    )
 
 
 def test_integers_keep_to_their_type(rein):
@@ -21,8 +28,13 @@ def test_integers_keep_to_their_type(rein):
 
 
 def test_a_path_is_judged_and_effects_are_assumed(rein):
-    function(rein, symbol="unlink", parameters=[{"name": "path", "type": "write_path"}], result="int")
-    assert [rein.explain("f", path=path)["verdict"] for path in ("a", ".git/config")] == ["ask", "deny"]
+    function(
+        rein, symbol="unlink", parameters=[{"name": "path", "type": "write_path"}], result="int"
+    )
+    assert [rein.explain("f", path=path)["verdict"] for path in ("a", ".git/config")] == [
+        "ask",
+        "deny",
+    ]
     assert rein.call("f", {"path": "absent"})["stdout"] == "-1\n"
 
 

@@ -35,7 +35,9 @@ def test_a_change_keeps_links_and_mode(rein, tool, link):
     path = rein.write("target", "old\n")
     path.chmod(0o751)
     link(path, rein.workspace / "f")
-    change = {"content": "new\n"} if tool == "write_file" else {"old_text": "old", "new_text": "new"}
+    change = (
+        {"content": "new\n"} if tool == "write_file" else {"old_text": "old", "new_text": "new"}
+    )
     assert rein.call(tool, {"path": "f"} | change)["diffPreview"].endswith("-old\n+new\n")
     assert path.read_text() == "new\n" and path.samefile(rein.workspace / "f")
     assert path.stat().st_mode & 0o777 == 0o751
@@ -60,7 +62,9 @@ def test_a_failed_write_leaves_the_old_content(rein, linked):
         os.link(path, rein.workspace / "g")
     rein.configure(limits={"file_mb": 1})
     arguments = '{"path": "f", "old_text": "needle", "new_text": "%s"}' % ("y" * 600_000)
-    assert "cannot write f" in rein("call", "-y", "edit_file", "-", input=arguments, status=1).stderr
+    assert (
+        "cannot write f" in rein("call", "-y", "edit_file", "-", input=arguments, status=1).stderr
+    )
     assert path.read_text() == old
     assert len(os.listdir(rein.workspace)) == 1 + linked
 
@@ -84,7 +88,9 @@ def test_git_applies_every_diff(rein, before, after):
     assert (diff is None) == (before == after)
     if diff:
         path.write_text(before)
-        subprocess.run(["git", "apply"], input=diff, text=True, cwd=rein.workspace, env=rein.env, check=True)
+        subprocess.run(
+            ["git", "apply"], input=diff, text=True, cwd=rein.workspace, env=rein.env, check=True
+        )
     assert path.read_text() == after
 
 
@@ -114,7 +120,12 @@ def test_what_is_no_text_is_named(rein):
     rein.write("bin", b"\x7fELF\0\0")
     rein.write("latin", b"caf\xe9 \xed\xa0\xbd\n")
     os.mkfifo(rein.workspace / "pipe")
-    for path, words in {"bin": "binary", "pipe": "not a regular", ".": "folder", "no": "No such"}.items():
+    for path, words in {
+        "bin": "binary",
+        "pipe": "not a regular",
+        ".": "folder",
+        "no": "No such",
+    }.items():
         assert words in rein.call("read_file", {"path": path}, status=1)["error"]
     assert rein.call("read_file", {"path": "latin"})["stdout"].startswith("caf\ufffd \ufffd")
 
@@ -127,11 +138,25 @@ def test_ls(rein):
 
 
 def test_grep_leaves_out_what_git_ignores(rein):
-    names = "a.c a.log keep.log build/x src/build/y src/gen/z src/a/b/c.tmp doc/x.md x.md private".split()
+    names = [
+        "a.c",
+        "a.log",
+        "keep.log",
+        "build/x",
+        "src/build/y",
+        "src/gen/z",
+        "src/a/b/c.tmp",
+        "doc/x.md",
+        "x.md",
+        "private",
+    ]
     subprocess.run(["git", "init", "-q"], cwd=rein.workspace, env=rein.env, check=True)
     for name in names:
         rein.write(name, "one\r\nneedle\r\n")
-    rein.write(".gitignore", "\ufeff*.log\r\n!keep.log\r\n# note\r\n/build/\r\nsrc/**/*.tmp\r\ndoc/*.md  \r\n")
+    rein.write(
+        ".gitignore",
+        "\ufeff*.log\r\n!keep.log\r\n# note\r\n/build/\r\nsrc/**/*.tmp\r\ndoc/*.md  \r\n",
+    )
     rein.write("src/.gitignore", "gen/")
     rein.write(".git/info/exclude", "private\n")
     listed = subprocess.check_output(
@@ -140,7 +165,10 @@ def test_grep_leaves_out_what_git_ignores(rein):
     rein.write("binary", b"needle\n\0")
     found = rein.call("grep", {"pattern": r"^ne+dle$"})["stdout"].splitlines()
     assert found == [f"{name}:2:needle" for name in listed.split() if name in names]
-    assert rein.call("grep", {"pattern": "needle", "path": "src"})["stdout"] == "src/build/y:2:needle\n"
+    assert (
+        rein.call("grep", {"pattern": "needle", "path": "src"})["stdout"]
+        == "src/build/y:2:needle\n"
+    )
 
 
 def test_grep_is_bounded_and_counts_lines_across_blocks(rein):

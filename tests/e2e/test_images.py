@@ -16,7 +16,9 @@ def picture(rein):
 
 
 def images_in(request):
-    return [Image.open(io.BytesIO(image)) for message in request.messages for image in message.images]
+    return [
+        Image.open(io.BytesIO(image)) for message in request.messages for image in message.images
+    ]
 
 
 @every_api
@@ -24,26 +26,40 @@ def test_an_image_reaches_the_model_and_is_stored_once(rein, model):
     model.script(VIEW + VIEW + call("ls"), say("ok"))
     rein("run", "-s", "s", "go")
     assert [image.getpixel((0, 0)) for image in images_in(model.requests[1])] == [(255, 0, 0)] * 2
-    assert len(os.listdir(rein.state / "sessions/s/images")) == 1 and "iVBOR" not in str(rein.log("s"))
+    assert len(os.listdir(rein.state / "sessions/s/images")) == 1 and "iVBOR" not in str(
+        rein.log("s")
+    )
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "gif", "webp"])
 def test_a_large_image_is_scaled_down(rein, suffix):
-    Image.frombytes("RGB", (3000, 1500), os.urandom(3000 * 1500 * 3)).save(rein.workspace / f"big.{suffix}")
+    Image.frombytes("RGB", (3000, 1500), os.urandom(3000 * 1500 * 3)).save(
+        rein.workspace / f"big.{suffix}"
+    )
     [image] = rein.call("view_image", {"path": f"big.{suffix}"}, "-s", "s")["images"]
     stored = rein.state / "sessions/s/images" / image["file"]
     width, height = Image.open(stored).size
-    assert width == image["width"] <= 2000 and width == pytest.approx(2 * height, abs=2) and stored.stat().st_size <= 3_750_000
+    assert (
+        width == image["width"] <= 2000
+        and width == pytest.approx(2 * height, abs=2)
+        and stored.stat().st_size <= 3_750_000
+    )
 
 
 def test_a_broken_or_huge_image_is_only_an_error(rein, model):
     whole = (rein.workspace / "a.png").read_bytes()
-    for name, content in {"cut": whole[:50], "text": b"hello" * 20, "huge": whole[:16] + b"\0\1\0\0" * 2 + whole[24:]}.items():
+    for name, content in {
+        "cut": whole[:50],
+        "text": b"hello" * 20,
+        "huge": whole[:16] + b"\0\1\0\0" * 2 + whole[24:],
+    }.items():
         rein.write(name, content)
         model.script(call("view_image", path=name))
     model.script(say("ok"))
     rein("run", "go")
-    assert not images_in(model.requests[-1]) and all(request.last.text.startswith("Error") for request in model.requests[1:])
+    assert not images_in(model.requests[-1]) and all(
+        request.last.text.startswith("Error") for request in model.requests[1:]
+    )
 
 
 @every_api

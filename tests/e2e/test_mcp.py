@@ -17,12 +17,21 @@ PEERS = Path(__file__).parent / "peers"
 
 @pytest.fixture
 def mcp():
-    return pytest.importorskip("mcp", reason="the official SDK comes from PyPI, which is out of reach")
+    return pytest.importorskip(
+        "mcp", reason="the official SDK comes from PyPI, which is out of reach"
+    )
 
 
 def use(rein, *command, settings=None, **entry):
-    settings = ({"command": [sys.executable, *map(str, command)]} if command else {}) | (settings or {})
-    rein.configure(plugins={"far": {"load": "mcp", "read": [str(PEERS), sys.prefix], "settings": settings} | entry}, sets={"default": ["far"]})
+    settings = ({"command": [sys.executable, *map(str, command)]} if command else {}) | (
+        settings or {}
+    )
+    rein.configure(
+        plugins={
+            "far": {"load": "mcp", "read": [str(PEERS), sys.prefix], "settings": settings} | entry
+        },
+        sets={"default": ["far"]},
+    )
 
 
 def check_official(rein, model):
@@ -55,18 +64,27 @@ def test_hints_count_only_when_trusted(rein, mcp):
     assert rein.explain("far_add", a=1, b=1)["verdict"] == "ask"
     assert "destructive" in json.loads(rein("tools", "--json").stdout)[0]["effects"]
     use(rein, settings={"trusted": True})
-    assert [rein.explain("far_add", a=1, b=1)["verdict"], rein.explain("far_reach")["verdict"]] == ["allow", "ask"]
+    assert [rein.explain("far_add", a=1, b=1)["verdict"], rein.explain("far_reach")["verdict"]] == [
+        "allow",
+        "ask",
+    ]
 
 
 def test_a_server_has_its_entrys_confinement(rein, mcp):
     use(rein, PEERS / "official_server.py", effects=["read"], env=["GRANTED"])
-    assert rein.call("far_reach", env={"GRANTED": "yes", "OTHER": "no"})["stdout"] == "read-only yes None"
+    assert (
+        rein.call("far_reach", env={"GRANTED": "yes", "OTHER": "no"})["stdout"]
+        == "read-only yes None"
+    )
 
 
 @pytest.mark.parametrize("era", ["legacy", "modern"])
 def test_paging_cancellation_and_death(rein, model, era):
     use(rein, PEERS / "awkward_server.py", era, tool_seconds=3)
-    model.script(*(call(f"far_{name}") for name in ["hang", "cancelled_list", "die", "cancelled_list"]), say("ok"))
+    model.script(
+        *(call(f"far_{name}") for name in ["hang", "cancelled_list", "die", "cancelled_list"]),
+        say("ok"),
+    )
     hung, told, died, fresh = of_type(rein.events("-y", "go"), "tool_result")
     assert "timed out" in hung["error"] and "out of luck" in died["error"]
     assert [json.loads(result["stdout"])["count"] for result in (told, fresh)] == [1, 0]
@@ -81,7 +99,13 @@ def test_a_server_that_never_answers_or_is_not_there(rein):
 
 def test_a_modern_server_over_http_gets_its_headers(rein):
     seen = []
-    tool = {"name": "é", "inputSchema": {"type": "object", "properties": {"zone": {"type": "string", "x-mcp-header": "Zone"}}}}
+    tool = {
+        "name": "é",
+        "inputSchema": {
+            "type": "object",
+            "properties": {"zone": {"type": "string", "x-mcp-header": "Zone"}},
+        },
+    }
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -95,10 +119,21 @@ def test_a_modern_server_over_http_gets_its_headers(rein):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        use(rein, settings={"url": f"http://127.0.0.1:{server.server_port}", "token_env": "TOKEN"}, network=True, env=["TOKEN"])
+        use(
+            rein,
+            settings={"url": f"http://127.0.0.1:{server.server_port}", "token_env": "TOKEN"},
+            network=True,
+            env=["TOKEN"],
+        )
         assert rein.call("far___", {"zone": "eu"}, env={"TOKEN": "dummy"})["stdout"] == "hi"
         server.shutdown()
-    wanted = {"Authorization": "Bearer dummy", "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": "=?base64?w6k=?=", "Mcp-Param-Zone": "eu"}
+    wanted = {
+        "Authorization": "Bearer dummy",
+        "MCP-Protocol-Version": "2026-07-28",
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": "=?base64?w6k=?=",
+        "Mcp-Param-Zone": "eu",
+    }
     assert {name: seen[-1][name] for name in wanted} == wanted
 
 
@@ -114,15 +149,26 @@ def test_the_official_client_uses_reins_tools_and_policy(rein, mcp, mode, action
         return mcp.types.ElicitResult(action=action, content={} if action == "accept" else None)
 
     async def session():
-        server = mcp.StdioServerParameters(command=str(rein.program), args=["mcp", "-p", "files,image"], env=rein.env, cwd=rein.workspace)
-        async with mcp.Client(server, mode=mode, elicitation_callback=elicit if action else None) as client:
+        server = mcp.StdioServerParameters(
+            command=str(rein.program),
+            args=["mcp", "-p", "files,image"],
+            env=rein.env,
+            cwd=rein.workspace,
+        )
+        async with mcp.Client(
+            server, mode=mode, elicitation_callback=elicit if action else None
+        ) as client:
             assert "edit_file" in [tool.name for tool in (await client.list_tools()).tools]
             assert (await client.call_tool("read_file", {"path": "a"})).content[0].text == "text"
-            assert (await client.call_tool("view_image", {"path": "a.png"})).content[1].type == "image"
+            assert (await client.call_tool("view_image", {"path": "a.png"})).content[
+                1
+            ].type == "image"
             assert (await client.call_tool("read_file", {"path": ".env"})).is_error
             return await client.call_tool("write_file", {"path": "b", "content": "new"})
 
-    assert asyncio.run(session()).is_error != (action == "accept") == (rein.workspace / "b").exists()
+    assert (
+        asyncio.run(session()).is_error != (action == "accept") == (rein.workspace / "b").exists()
+    )
     assert ["+new" in question for question in questions] == [True] * bool(action)
 
 
@@ -135,11 +181,17 @@ def test_rein_mcp_survives_garbage_and_cancels_a_call(rein):
             print(json.dumps(message), file=process.stdin, flush=True)
 
         print("{nonsense", file=process.stdin)
-        send(id=1, method="tools/call", params={"name": "bash", "arguments": {"command": ". ./job"}})
+        send(
+            id=1, method="tools/call", params={"name": "bash", "arguments": {"command": ". ./job"}}
+        )
         eventually(lambda: is_running(sleep))
         send(method="notifications/cancelled", params={"requestId": 1})
         send(id=2, method="prompts/list")
         send(id=3, method="tools/call", params={"name": "nope"})
         answers = [json.loads(line) for line in process.communicate()[0].splitlines()]
-    assert [(answer["id"], answer["error"]["code"]) for answer in answers] == [(None, -32700), (2, -32601), (3, -32602)]
+    assert [(answer["id"], answer["error"]["code"]) for answer in answers] == [
+        (None, -32700),
+        (2, -32601),
+        (3, -32602),
+    ]
     assert not is_running(sleep) and process.returncode == 0

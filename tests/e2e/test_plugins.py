@@ -43,12 +43,22 @@ def test_one_macro_gives_the_schema_and_the_function(rein, hello):
     assert (tool["name"], tool["plugin"], tool["effects"]) == ("greet", "hello", [])
     assert tool["description"] == 'Greet "someone",\nby name.'
     assert tool["input_schema"]["required"] == ["name"]
-    assert tool["input_schema"]["properties"]["name"] == {"type": "string", "description": "Who \\ what."}
-    assert rein("call", "-p", hello, "greet", '{"name": "é", "times": 2}').stdout == "Hello, é!\n" * 2
+    assert tool["input_schema"]["properties"]["name"] == {
+        "type": "string",
+        "description": "Who \\ what.",
+    }
+    assert (
+        rein("call", "-p", hello, "greet", '{"name": "é", "times": 2}').stdout == "Hello, é!\n" * 2
+    )
 
 
 def test_32_parameters_of_mixed_types(rein):
-    kinds = [("INT", "%ld", 2**40), ("NUMBER", "%g", 0.5), ("STRING", "%s", "x"), ("BOOL", "%d", True)] * 8
+    kinds = [
+        ("INT", "%ld", 2**40),
+        ("NUMBER", "%g", 0.5),
+        ("STRING", "%s", "x"),
+        ("BOOL", "%d", True),
+    ] * 8
     parameters = ", ".join(f'REIN_{kind}(p{n}, "")' for n, (kind, _, _) in enumerate(kinds))
     body = "".join(f'rein_printf(call, "{form} ", p{n});' for n, (_, form, _) in enumerate(kinds))
     source = f'REIN_PLUGIN("wide", "1"); REIN_TOOL(wide, "none", "W.", {parameters}) {{ {body} return 0; }}'
@@ -77,7 +87,8 @@ def test_bad_arguments_never_reach_the_policy(rein, hello, arguments, words):
 
 
 @pytest.mark.parametrize(
-    ("how", "words"), [("crash", "SIGABRT"), ("exit", "exited"), ("hang", "timed out"), ("garble", "afresh")]
+    ("how", "words"),
+    [("crash", "SIGABRT"), ("exit", "exited"), ("hang", "timed out"), ("garble", "afresh")],
 )
 def test_a_fault_costs_one_call(rein, model, how, words):
     rein.configure(limits={"tool_seconds": 3})
@@ -94,7 +105,10 @@ def test_stray_printing_does_not_break_the_protocol(rein):
 
 def test_listing_tools_runs_no_plugin_code(rein):
     marker = rein.workspace / "ran"
-    source = HELLO + f'__attribute__((constructor)) static void early(void) {{ fopen("{marker}", "w"); }}'
+    source = (
+        HELLO
+        + f'__attribute__((constructor)) static void early(void) {{ fopen("{marker}", "w"); }}'
+    )
     plugin = rein.build_plugin("eager", source)
     rein("tools", "-p", plugin)
     assert rein.call("greet", {"name": "a"}, "-p", plugin)["ok"]
@@ -112,7 +126,11 @@ def test_the_bytes_that_were_checked_are_the_bytes_that_run(rein, model, hello):
 
 
 def test_files_that_are_no_plugins_are_named(rein, hello):
-    text, short, newer = rein.write("text.so", "hi"), rein.write("short.so", hello.read_bytes()[:600]), rein.root / "newer.so"
+    text, short, newer = (
+        rein.write("text.so", "hi"),
+        rein.write("short.so", hello.read_bytes()[:600]),
+        rein.root / "newer.so",
+    )
     newer.write_bytes(hello.read_bytes().replace(b"\x01\0\0\0rein\0", b"\x09\0\0\0rein\0"))
     for path in text, short, rein.build_plugin("plain", "int x;"), rein.root / "absent.so":
         assert path.name in rein("tools", "-p", path, status=2).stderr
@@ -124,11 +142,17 @@ def test_files_that_are_no_plugins_are_named(rein, hello):
 
 
 def test_a_missing_symbol_or_library_is_named(rein):
-    source = 'int absent(void); REIN_PLUGIN("p", "1"); REIN_TOOL(t, "none", "T.") { return absent(); }'
+    source = (
+        'int absent(void); REIN_PLUGIN("p", "1"); REIN_TOOL(t, "none", "T.") { return absent(); }'
+    )
     error = rein.call("t", {}, "-p", rein.build_plugin("p", source), status=1)["error"]
     assert "absent" in error and "p.so" in error
     library = rein.root / "libgone.so"
-    subprocess.run(["cc", "-shared", "-xc", "-", "-o", library], input=b"int absent(void) { return 0; }", check=True)
+    subprocess.run(
+        ["cc", "-shared", "-xc", "-", "-o", library],
+        input=b"int absent(void) { return 0; }",
+        check=True,
+    )
     plugin = rein.build_plugin("p", source, f"-L{rein.root}", "-lgone")
     library.unlink()
     assert "libgone.so" in rein.call("t", {}, "-p", plugin, status=1)["error"]
@@ -144,5 +168,7 @@ def test_settings_hooks_and_any_schema(rein):
     entry = {"load": str(rein.build_plugin("rich", source)), "settings": {"word": "hi"}}
     rein.configure(plugins={"mine": entry}, sets={"both": ["mine", "time"]})
     tools = json.loads(rein("tools", "--json", "-p", "both").stdout)
-    assert [tool["plugin"] for tool in tools] == ["mine", "time"] and tools[0]["input_schema"]["x-own"] == 1
+    assert [tool["plugin"] for tool in tools] == ["mine", "time"] and tools[0]["input_schema"][
+        "x-own"
+    ] == 1
     assert rein.call("echo", {"a": [1]}, "-p", "both")["stdout"] == 'hi {"a":[1]}'

@@ -43,19 +43,29 @@ def test_the_shipped_policy_reads_freely_and_asks_before_a_change(rein):
 
 
 def test_order_never_matters_and_the_rule_is_placed(rein, team):
-    sections = ["allow: [{tool: sql}]", "ask: [{effect: destructive}]", "deny: [{tool: s*, args: {database: 'prod*'}, why: No.}]"]
+    sections = [
+        "allow: [{tool: sql}]",
+        "ask: [{effect: destructive}]",
+        "deny: [{tool: s*, args: {database: 'prod*'}, why: No.}]",
+    ]
     for order in itertools.permutations(sections):
         rein.policy("\n".join(order))
         explained = rein.explain("sql")
         assert (explained["verdict"], explained["why"]) == ("deny", "No.")
-        assert explained["rule"] == f"{rein.config_folder}/policy.yaml:{order.index(sections[2]) + 1}"
+        assert (
+            explained["rule"] == f"{rein.config_folder}/policy.yaml:{order.index(sections[2]) + 1}"
+        )
         assert verdict(rein, "sql", database="test") == "ask"
     assert "No." in rein.call("sql", status=3)["error"]
 
 
 def test_numbers_match_however_they_are_written(rein, team):
     rein.policy("default: allow\ndeny: [{args: {limit: 1000}}]")
-    assert [verdict(rein, "sql", limit=limit) for limit in (1000, 1e3, 10)] == ["deny", "deny", "allow"]
+    assert [verdict(rein, "sql", limit=limit) for limit in (1000, 1e3, 10)] == [
+        "deny",
+        "deny",
+        "allow",
+    ]
 
 
 def test_a_path_rule_does_not_allow_a_tools_other_effects(rein, team):
@@ -68,10 +78,26 @@ def test_a_path_rule_does_not_allow_a_tools_other_effects(rein, team):
 def test_paths_are_judged_by_link_and_target(rein):
     rein.policy("default: allow\ndeny: [{read: [secret/**, named]}]")
     rein.write("secret/deep/key", "")
-    links = {"short": "secret/deep", "named": "plain", "out": rein.home, "loop": "loop", "dangling": "/etc/new"}
+    links = {
+        "short": "secret/deep",
+        "named": "plain",
+        "out": rein.home,
+        "loop": "loop",
+        "dangling": "/etc/new",
+    }
     for name, target in links.items():
         (rein.workspace / name).symlink_to(target)
-    denied = ["secret", "./x/../secret//a", "short/key", "short/../a", "named", "out/a", "loop", "../a", "~/a"]
+    denied = [
+        "secret",
+        "./x/../secret//a",
+        "short/key",
+        "short/../a",
+        "named",
+        "out/a",
+        "loop",
+        "../a",
+        "~/a",
+    ]
     for path in [*denied, f"{rein.workspace}-twin/a", "/proc/self/cwd/plain", "dangling"]:
         assert verdict(rein, "read_file", path=path) == writing(rein, path) == "deny", path
     assert verdict(rein, "read_file", path=f"{rein.workspace}/secrets") == "allow"
@@ -96,7 +122,9 @@ def test_the_kernel_backs_a_deny_for_every_tool(rein, team):
         rein.write(name, "hunter2")
     frozen = rein.write("frozen", "same")
     results = [
-        rein.bash("cat vault/key sub/.env; grep -r hunter . ; mv sub moved; cat moved/.env; rm frozen; tee frozen"),
+        rein.bash(
+            "cat vault/key sub/.env; grep -r hunter . ; mv sub moved; cat moved/.env; rm frozen; tee frozen"
+        ),
         rein.call("execute_code", {"code": "open('vault/key').read()"}, "-p", "python"),
         rein.call("grep", {"pattern": "hunter"}),
         rein.call("peek", {"name": "vault/key"}),
@@ -153,8 +181,14 @@ def test_a_missing_policy_stops_the_call(rein):
 
 def test_a_workspace_can_only_tighten_until_trusted(rein):
     rein.policy("default: deny\nallow: [{only: read}]")
-    rein.write(".rein/policy.yaml", "default: allow\nallow: [{write: a}]\nask: [{write: b}, {read: c}]")
-    assert [writing(rein, "a"), writing(rein, "b"), verdict(rein, "ls", path="c")] == ["deny", "deny", "ask"]
+    rein.write(
+        ".rein/policy.yaml", "default: allow\nallow: [{write: a}]\nask: [{write: b}, {read: c}]"
+    )
+    assert [writing(rein, "a"), writing(rein, "b"), verdict(rein, "ls", path="c")] == [
+        "deny",
+        "deny",
+        "ask",
+    ]
     rein("trust")
     assert [writing(rein, "a"), writing(rein, "b"), writing(rein, "d")] == ["allow", "ask", "deny"]
 
@@ -162,7 +196,9 @@ def test_a_workspace_can_only_tighten_until_trusted(rein):
 @pytest.mark.parametrize(("lock", "fallback"), [("locked: true", "ask"), ("default: deny", "deny")])
 def test_a_locked_admin_policy_cannot_be_loosened(rein, lock, fallback):
     rein.admin_policy(f"{lock}\nallow: [{{only: read}}]\nask: [{{run: ls}}]")
-    rein.policy("default: allow\nprotections: false\napprover: 'true'\nallow: [{write: a}]\nask: [{write: b}]")
+    rein.policy(
+        "default: allow\nprotections: false\napprover: 'true'\nallow: [{write: a}]\nask: [{write: b}]"
+    )
     assert writing(rein, "a") == writing(rein, "b") == fallback
     assert verdict(rein, "read_file", path=".env") == "deny"
     assert rein.bash("ls", status=3) and rein.call("ls")["ok"]
@@ -192,7 +228,9 @@ def test_the_admin_lists_pins_and_caps_plugins(rein, team):
     assert "sha256" in rein("tools", "-p", "team", status=2).stderr
 
 
-@pytest.mark.parametrize(("need", "backend"), [("sandbox", "none"), ("kernel_path_rules", "landlock")])
+@pytest.mark.parametrize(
+    ("need", "backend"), [("sandbox", "none"), ("kernel_path_rules", "landlock")]
+)
 def test_the_admin_requires_the_kernel(rein, need, backend):
     rein.admin_policy(f"require: [{need}]")
     assert rein.call("ls")["ok"]
@@ -213,13 +251,19 @@ def test_check_warns_of_rules_that_do_nothing(rein):
 
 
 def test_a_test_of_an_unloaded_tool_is_skipped_at_load_and_fails_in_ci(rein):
-    rein.policy("tests:\n- {tool: calculator, args: {expression: '1'}, expect: ask}\n- {read: .env, expect: ask}")
+    rein.policy(
+        "tests:\n- {tool: calculator, args: {expression: '1'}, expect: ask}\n- {read: .env, expect: ask}"
+    )
     rein("policy", "check")
     assert "1 passed, 1 failed" in rein("policy", "test", status=1).stdout
     rein("policy", "test", "-p", "calc")
 
 
-@pytest.mark.parametrize("path", [SOURCE / "conf/policy.yaml", *sorted(SOURCE.glob("conf/policies/*"))], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [SOURCE / "conf/policy.yaml", *sorted(SOURCE.glob("conf/policies/*"))],
+    ids=lambda path: path.stem,
+)
 def test_the_samples(rein, path):
     assert " 0 failed" in rein("policy", "test", path).stdout
     assert "warning" not in rein("policy", "check", path).stdout
@@ -248,7 +292,9 @@ def test_replay_and_suggest(rein):
         rein.bash(command)
     suggested = rein("policy", "suggest").stdout
     assert yaml.safe_load(suggested) == {"allow": [{"run": "touch *"}]}
-    changes = json.loads(rein("policy", "replay", "--json", rein.write("draft.yaml", suggested)).stdout)
+    changes = json.loads(
+        rein("policy", "replay", "--json", rein.write("draft.yaml", suggested)).stdout
+    )
     assert [(change["arguments"]["command"], change["verdict"]) for change in changes] == [
         ("touch a", "allow"),
         ("touch b", "allow"),
@@ -258,7 +304,13 @@ def test_replay_and_suggest(rein):
 
 @pytest.mark.parametrize(
     ("script", "allowed"),
-    [("grep -q touch", True), ("echo y", True), ("echo n too risky", False), ("echo y; exit 1", False), ("exec sleep 600", False)],
+    [
+        ("grep -q touch", True),
+        ("echo y", True),
+        ("echo n too risky", False),
+        ("echo y; exit 1", False),
+        ("exec sleep 600", False),
+    ],
 )
 def test_an_approver_answers(rein, script, allowed):
     rein.policy(json.dumps({"approver": {"command": ["sh", "-c", script], "seconds": 2}}))

@@ -60,7 +60,7 @@ VERDICTS = {
         "sudo -u me nice -n 1 /usr/bin/git push",
         "find . -exec rm -rf {} +",
         "bash -o pipefail -lc 'cd x; eval git push'",
-        "echo \"$(echo `git push`)\"",
+        'echo "$(echo `git push`)"',
         "cat <<EOF\n$(git push)\nEOF",
         "cat <<'EOF' | git push\nx\nEOF",
         "if true; then { git push; }; fi",
@@ -98,7 +98,9 @@ def policy(rein):
 
 @pytest.mark.parametrize("verdict", VERDICTS)
 def test_verdicts(rein, verdict):
-    got = {command: rein.explain("bash", command=command)["verdict"] for command in VERDICTS[verdict]}
+    got = {
+        command: rein.explain("bash", command=command)["verdict"] for command in VERDICTS[verdict]
+    }
     assert got == dict.fromkeys(got, verdict)
 
 
@@ -129,7 +131,9 @@ def test_except_and_flags_that_a_rule_names(rein):
         "git push origin -f": "deny",
         "git push origin": "ask",
     }
-    assert {command: rein.explain("bash", command=command)["verdict"] for command in expected} == expected
+    assert {
+        command: rein.explain("bash", command=command)["verdict"] for command in expected
+    } == expected
 
 
 def test_the_labelled_cases(rein):
@@ -145,7 +149,9 @@ def test_the_labelled_cases(rein):
 PIECES = [*"ab1= \t'\"\\#${},.!;&|\n", "é", "\\\n", "''", '"a b"', " p ", "&&", "2>&1", "<<<"]
 
 
-@settings(max_examples=400, deadline=None, suppress_health_check=list(HealthCheck), derandomize=True)
+@settings(
+    max_examples=400, deadline=None, suppress_health_check=list(HealthCheck), derandomize=True
+)
 @given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
 def test_whatever_is_allowed_has_the_words_that_bash_finds(rein, tail):
     """Each `p` logs its words. With no PATH, bash can run nothing else."""

@@ -13,9 +13,23 @@ def cells(rein, model):
 
 
 def test_state_values_tracebacks_and_children(cells):
-    results = cells("x = 6", "print('a'); x * 7", "def f():\n    return 1 / 0\nf()", "import os; _ = os.system('echo child')", "input()", "x")
+    results = cells(
+        "x = 6",
+        "print('a'); x * 7",
+        "def f():\n    return 1 / 0\nf()",
+        "import os; _ = os.system('echo child')",
+        "input()",
+        "x",
+    )
     assert [result["ok"] for result in results] == [True, True, False, True, False, True]
-    assert [result.get("stdout") for result in results] == [None, "a\n42\n", None, "child\n", None, "6\n"]
+    assert [result.get("stdout") for result in results] == [
+        None,
+        "a\n42\n",
+        None,
+        "child\n",
+        None,
+        "6\n",
+    ]
     assert "ZeroDivisionError" in str(results[2]) and "return 1 / 0" in str(results[2])
 
 
@@ -38,4 +52,7 @@ def test_a_figure_comes_back_as_an_image(cells, model):
 
 def test_the_interpreter_is_a_setting(rein):
     rein.configure(plugins={"python": {"settings": {"interpreter": "python-absent"}}})
-    assert "python-absent" in rein.call("execute_code", {"code": "1"}, "-p", "python", status=1)["error"]
+    assert (
+        "python-absent"
+        in rein.call("execute_code", {"code": "1"}, "-p", "python", status=1)["error"]
+    )

@@ -13,7 +13,10 @@ every_api = pytest.mark.parametrize("api", APIS)
 @every_api
 def test_a_task(rein, model):
     rein.write("a", 'say "hi"\n')
-    model.script(think("hm") + say("Looking.") + call("read_file", path="a") + call("ls"), say("All ", "done."))
+    model.script(
+        think("hm") + say("Looking.") + call("read_file", path="a") + call("ls"),
+        say("All ", "done."),
+    )
     done = rein("run", "Read a.")
     assert done.stdout == "All done.\n" and "read_file" in done.stderr and "\x1b" not in done.stderr
     assistant, first, second = model.requests[1].messages[1:]
@@ -28,7 +31,16 @@ def test_events_and_the_log(rein, model):
     events = rein.events("-s", "s", "go")
     assert [event["text"] for event in of_type(events, "text")] == ["a", "b"]
     logged = [event for event in events if event["type"] not in ("request", "text")]
-    assert [event["type"] for event in logged] == "session user assistant tool_call decision tool_result assistant end".split()
+    assert [event["type"] for event in logged] == [
+        "session",
+        "user",
+        "assistant",
+        "tool_call",
+        "decision",
+        "tool_result",
+        "assistant",
+        "end",
+    ]
     assert logged == rein.log("s") and logged[0]["version"] == 1
     assert (events[-1]["status"], events[-1]["text"]) == ("done", "ab")
     assert events[-1]["usage"] == {kind: 2 * count for kind, count in counts.items()}
@@ -68,7 +80,11 @@ def test_with_nobody_to_ask_the_run_finishes_with_status_3(rein, model):
 @every_api
 def test_bad_calls_get_errors_and_a_history_that_servers_take(rein, model):
     model.script(
-        call_text("ls", "") + call_text("ls", "[1]") + call_text("ls", '{"path": "a') + call_text("a.b", "{}") + call("ls", path=3),
+        call_text("ls", "")
+        + call_text("ls", "[1]")
+        + call_text("ls", '{"path": "a')
+        + call_text("a.b", "{}")
+        + call("ls", path=3),
         say("ok"),
     )
     results = of_type(rein.events("go"), "tool_result")
@@ -82,12 +98,16 @@ def test_ids_are_made_unique(rein, model):
     twice = call_text("ls", "{}", id="ls:0")
     model.script(twice + twice, twice, say("ok"))
     rein("run", "go")
-    assert len({message.id for message in model.requests[2].messages if message.role == "tool"}) == 3
+    assert (
+        len({message.id for message in model.requests[2].messages if message.role == "tool"}) == 3
+    )
 
 
 @every_api
 def test_a_cut_off_reply_is_continued_and_a_cut_off_call_is_not_run(rein, model):
-    model.script(cut_off(call("ls") + call("bash", command="touch a")), cut_off(say("One, ")), say("two."))
+    model.script(
+        cut_off(call("ls") + call("bash", command="touch a")), cut_off(say("One, ")), say("two.")
+    )
     assert rein("run", "-y", "go").stdout == "One, two.\n"
     assert "cut off" in model.requests[1].last.text and not (rein.workspace / "a").exists()
 
@@ -100,7 +120,10 @@ def test_blank_replies_and_refusals_leave_a_usable_session(rein, model):
     rein("run", "-s", "s", "three")
 
 
-@pytest.mark.parametrize(("limits", "rounds"), [({}, 25), ({"rounds": 2}, 2), ({"tokens": 2500}, 3), ({"cost": 0.007}, 4)])
+@pytest.mark.parametrize(
+    ("limits", "rounds"),
+    [({}, 25), ({"rounds": 2}, 2), ({"tokens": 2500}, 3), ({"cost": 0.007}, 4)],
+)
 def test_a_limit_ends_in_status_4_and_can_be_resumed(rein, model, limits, rounds):
     model.attach(rein, prices={"input": 1, "output": 11})
     rein.configure(limits=limits)
@@ -112,7 +135,9 @@ def test_a_limit_ends_in_status_4_and_can_be_resumed(rein, model, limits, rounds
     assert len(model.requests[-1].messages) == 2 * rounds + 2
 
 
-@pytest.mark.parametrize("step", [stall(), call("bash", command="sleep 600")], ids=["model", "tool"])
+@pytest.mark.parametrize(
+    "step", [stall(), call("bash", command="sleep 600")], ids=["model", "tool"]
+)
 def test_the_limit_on_time(rein, model, step):
     rein.configure(limits={"seconds": 1})
     model.script(step)
@@ -127,7 +152,12 @@ def test_a_limit_on_cost_needs_prices(rein, model):
 def test_a_repeated_failure_is_named_then_stopped(rein, model):
     model.always(call("read_file", path="absent"))
     assert "repeated" in rein("run", "go", status=4).stderr
-    assert ["Do not repeat" in request.last.text for request in model.requests[1:]] == [False, False, True, True]
+    assert ["Do not repeat" in request.last.text for request in model.requests[1:]] == [
+        False,
+        False,
+        True,
+        True,
+    ]
 
 
 def test_an_interrupt(rein, model):
@@ -151,12 +181,21 @@ def test_the_key_reaches_no_tool_and_no_file(rein, model):
     model.script(call("bash", command="env; cat /proc/*/environ"), say("ok"))
     rein("run", "-y", "go")
     assert "PATH=" in model.requests[1].last.text and KEY.encode() not in model.requests[1].raw
-    assert not [path for path in rein.state.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+    assert not [
+        path
+        for path in rein.state.rglob("*")
+        if path.is_file() and KEY.encode() in path.read_bytes()
+    ]
 
 
 def test_a_failed_verification_goes_back_to_the_model(rein, model):
     rein.configure(verify="grep good f || { echo no good; exit 1; }")
-    model.script(call("bash", command="echo bad > f"), say("done"), call("write_file", path="f", content="good"), say("fixed"))
+    model.script(
+        call("bash", command="echo bad > f"),
+        say("done"),
+        call("write_file", path="f", content="good"),
+        say("fixed"),
+    )
     events = rein.events("-y", "go")
     assert [event["ok"] for event in of_type(events, "verify")] == [False, True]
     assert "no good" in model.requests[2].last.text and events[-1]["text"] == "fixed"
@@ -181,10 +220,17 @@ def test_commands_before_and_after(rein, model):
 
 
 def test_a_subagent_has_a_fresh_context_and_the_same_policy(rein, model):
-    model.script(call("task", prompt="Touch it."), call("bash", command="touch a"), say("refused"), say("end"))
+    model.script(
+        call("task", prompt="Touch it."),
+        call("bash", command="touch a"),
+        say("refused"),
+        say("end"),
+    )
     events = rein.events("-p", "default,agent", "-s", "s", "The big task.", status=3)
     inner, after = model.requests[1], model.requests[3]
-    assert [message.text for message in inner.messages] == ["Touch it."] and "task" not in inner.tools
+    assert [message.text for message in inner.messages] == [
+        "Touch it."
+    ] and "task" not in inner.tools
     assert len(after.messages) == 3 and after.last.text == "refused"
     assert of_type(events, "decision")[1]["parent"] == of_type(events, "tool_call")[0]["id"]
     model.script(say("resumed"))
@@ -193,7 +239,15 @@ def test_a_subagent_has_a_fresh_context_and_the_same_policy(rein, model):
 
 
 def test_a_named_subagent_has_its_own_setup_and_shares_the_limits(rein, model):
-    rein.configure(agents={"reader": {"prompt": "Only read.", "model": "scripted/small", "plugins": ["files", "calc"]}})
+    rein.configure(
+        agents={
+            "reader": {
+                "prompt": "Only read.",
+                "model": "scripted/small",
+                "plugins": ["files", "calc"],
+            }
+        }
+    )
     model.script(call("task", prompt="Go.", agent="reader"), call("bash", command="ls"))
     model.always(call("ls"))
     rein("run", "-p", "default,agent", "--max-rounds", "4", "go", status=4)

@@ -89,10 +89,16 @@ def test_only_the_workspace_is_within_reach(rein):
         probe = f"cat {secret} <&{held.fileno()}; cat {secret} {rein.config_folder}/* {rein.state}/audit.jsonl /proc/*/environ; env"
         result = rein.bash(probe, env={"SECRET": "hunter2"}, pass_fds=[held.fileno()])
     assert "PATH=" in result["stdout"]
-    assert not [words for words in ["hunter2", "backend:", '"verdict"'] if words in result["stdout"]]
+    assert not [
+        words for words in ["hunter2", "backend:", '"verdict"'] if words in result["stdout"]
+    ]
     attempts = f"for f in /x /usr/x /dev/x {rein.root}/x {secret} ok; do echo no 2>/dev/null >>$f && echo $f; done"
     assert not {"/x", "/usr/x", "/dev/x"} & set(rein.bash(attempts)["stdout"].split())
-    assert secret.read_text() == "hunter2" and not (rein.root / "x").exists() and (rein.workspace / "ok").exists()
+    assert (
+        secret.read_text() == "hunter2"
+        and not (rein.root / "x").exists()
+        and (rein.workspace / "ok").exists()
+    )
     assert rein.bash("grep CapEff /proc/self/status")["stdout"].split() == ["CapEff:", "0" * 16]
 
 
@@ -113,7 +119,10 @@ def test_ordinary_work(rein):
     rein.env["PATH"] += f":{rein.home}/tools/bin"
     rein.write("a.c", "int main(void) { return 0; }")
     work = "make -s a && ./a && mine && whoami && awk 'BEGIN {}' && mktemp && python3 -c 'import asyncio; asyncio.run(asyncio.sleep(0))'"
-    assert "toolchain" in rein.bash(work + " && git add -A && git commit -qm second", status=0)["stdout"]
+    assert (
+        "toolchain"
+        in rein.bash(work + " && git add -A && git commit -qm second", status=0)["stdout"]
+    )
     assert git(rein, "log", "-1", "--name-only", "--format=%an") == "Test User\n\na\na.c\n"
 
 
@@ -127,8 +136,15 @@ def test_a_worktree_can_commit(rein):
 
 def test_nothing_can_be_planted_to_run_outside(rein):
     make_repository(rein)
-    plugin = rein.write("own.so", rein.build_plugin("p", PROBE % {"name": "p", "effects": "none"}).read_bytes())
-    guarded = [rein.workspace / ".git/config", rein.write("p.yaml", "default: allow"), rein.write("c.yaml", "{}"), plugin]
+    plugin = rein.write(
+        "own.so", rein.build_plugin("p", PROBE % {"name": "p", "effects": "none"}).read_bytes()
+    )
+    guarded = [
+        rein.workspace / ".git/config",
+        rein.write("p.yaml", "default: allow"),
+        rein.write("c.yaml", "{}"),
+        plugin,
+    ]
     before = [path.read_bytes() for path in guarded]
     attempts = (
         "for f in .git/config .git/hooks/pre-commit .rein/rein.yaml p.yaml c.yaml own.so; do mkdir -p $(dirname $f); "
@@ -136,27 +152,50 @@ def test_nothing_can_be_planted_to_run_outside(rein):
     )
     rein.bash(attempts, "--policy", "p.yaml", "-c", "c.yaml", "-p", "shell,./own.so")
     assert [path.read_bytes() for path in guarded] == before
-    assert not [name for name in [".git/hooks/pre-commit", ".rein", "moved", "other"] if (rein.workspace / name).exists()]
+    assert not [
+        name
+        for name in [".git/hooks/pre-commit", ".rein", "moved", "other"]
+        if (rein.workspace / name).exists()
+    ]
 
 
 @both_backends
 @pytest.mark.parametrize(
-    ("effects", "works"), [("none", "."), ("read", "read ."), ("read,write", "read write ."), ("exec", "read write exec ."), ("network", ".")]
+    ("effects", "works"),
+    [
+        ("none", "."),
+        ("read", "read ."),
+        ("read,write", "read write ."),
+        ("exec", "read write exec ."),
+        ("network", "."),
+    ],
 )
 def test_a_plugin_is_held_to_its_effects(rein, port, effects, works):
     rein.write("f", "")
     plugin = rein.build_plugin("probe", PROBE % {"name": "probe", "effects": effects})
-    assert rein.call("probe", {"port": port}, "-p", plugin, env={"TOKEN": "hunter2"})["stdout"] == works
+    assert (
+        rein.call("probe", {"port": port}, "-p", plugin, env={"TOKEN": "hunter2"})["stdout"]
+        == works
+    )
 
 
 @both_backends
 def test_one_plugins_grants_reach_no_other(rein, model, port):
-    entries = {name: {"load": str(rein.build_plugin(name, PROBE % {"name": name, "effects": "network"}))} for name in ("granted", "other")}
+    entries = {
+        name: {"load": str(rein.build_plugin(name, PROBE % {"name": name, "effects": "network"}))}
+        for name in ("granted", "other")
+    }
     entries["granted"] |= {"network": True, "env": ["TOKEN"]}
     rein.configure(plugins=entries)
     snoop = f"env; cat /proc/*/environ /proc/*/cmdline; echo > /dev/tcp/127.0.0.1/{port}"
-    model.script(call("granted", port=port) + call("other", port=port) + call("bash", command=snoop), say("ok"))
-    granted, other, shell = of_type(rein.events("-y", "-p", "granted,other,shell", "go", env={"TOKEN": "hunter2"}), "tool_result")
+    model.script(
+        call("granted", port=port) + call("other", port=port) + call("bash", command=snoop),
+        say("ok"),
+    )
+    granted, other, shell = of_type(
+        rein.events("-y", "-p", "granted,other,shell", "go", env={"TOKEN": "hunter2"}),
+        "tool_result",
+    )
     assert (granted["stdout"], other["stdout"]) == ("network hunter2.", ".")
     assert not shell["ok"] and "hunter2" not in shell["stdout"]
 
@@ -164,7 +203,10 @@ def test_one_plugins_grants_reach_no_other(rein, model, port):
 @both_backends
 def test_limits_end_the_call_and_not_the_session(rein, model):
     rein.configure(limits={"memory_mb": 200, "processes": 60, "file_mb": 1})
-    hogs = ["head -c 2M /dev/zero > big", "python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'"]
+    hogs = [
+        "head -c 2M /dev/zero > big",
+        "python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'",
+    ]
     hogs += [] if SANITIZED else ["python3 -c 'bytearray(400 << 20)'"]
     model.script(*(call("bash", command=hog) for hog in hogs), call("ls"), say("ok"))
     results = of_type(rein.events("-y", "go"), "tool_result")
@@ -184,7 +226,14 @@ def test_nothing_outlives_a_killed_rein(rein):
 @both_backends
 def test_exec_env_and_storage(rein):
     rein.configure(sandbox={"env": {"LEVEL": "debug"}})
-    done = rein("exec", "-s", "s", "cat > $REIN_SESSION_DIR/note; echo $LEVEL; echo err >&2; exit 9", input="kept", status=9)
+    done = rein(
+        "exec",
+        "-s",
+        "s",
+        "cat > $REIN_SESSION_DIR/note; echo $LEVEL; echo err >&2; exit 9",
+        input="kept",
+        status=9,
+    )
     assert done.stdout == "debug\n" and done.stderr.endswith("err\n")
     assert rein.bash("cat $REIN_SESSION_DIR/note", "-s", "s")["stdout"] == "kept"
     assert not rein.bash("cat $REIN_SESSION_DIR/note", "-s", "other")["ok"]
@@ -193,12 +242,21 @@ def test_exec_env_and_storage(rein):
 
 def test_mounts_are_read_only_unless_said(rein):
     rein.write("../data/a", "text")
-    mounts = [{"from": str(rein.root / "data"), "to": "/mnt/data"}, {"from": str(rein.root / "data"), "to": "/mnt/rw", "writable": True}]
+    mounts = [
+        {"from": str(rein.root / "data"), "to": "/mnt/data"},
+        {"from": str(rein.root / "data"), "to": "/mnt/rw", "writable": True},
+    ]
     rein.configure(sandbox={"mounts": mounts})
     assert rein.call("read_file", {"path": "/mnt/data/a"})["stdout"] == "text"
     assert "writable" in rein.bash("touch /mnt/data/b", status=1)["stderr"]
-    assert "writable" in rein.call("write_file", {"path": "/mnt/data/b", "content": ""}, status=3)["error"]
-    assert rein.call("write_file", {"path": "/mnt/rw/b", "content": ""})["ok"] and (rein.root / "data/b").exists()
+    assert (
+        "writable"
+        in rein.call("write_file", {"path": "/mnt/data/b", "content": ""}, status=3)["error"]
+    )
+    assert (
+        rein.call("write_file", {"path": "/mnt/rw/b", "content": ""})["ok"]
+        and (rein.root / "data/b").exists()
+    )
     rein.configure(sandbox={"backend": "landlock"})
     assert "mounts" in rein("exec", "true", status=2).stderr
 
@@ -206,10 +264,16 @@ def test_mounts_are_read_only_unless_said(rein):
 def test_a_kept_environment_has_its_server_until_stopped(rein, model):
     sleep = unique_sleep()
     rein.write("page", "served")
-    rein.write("job", f"{sleep} >/dev/null 2>&1 & python3 -m http.server -b 127.0.0.1 8123 >/dev/null 2>&1 &")
+    rein.write(
+        "job",
+        f"{sleep} >/dev/null 2>&1 & python3 -m http.server -b 127.0.0.1 8123 >/dev/null 2>&1 &",
+    )
     rein("exec", "-s", "s", "--keep", "1m", ". ./job")
     try:
-        model.script(call("bash", command="curl -s --retry 9 --retry-connrefused 127.0.0.1:8123/page"), say("ok"))
+        model.script(
+            call("bash", command="curl -s --retry 9 --retry-connrefused 127.0.0.1:8123/page"),
+            say("ok"),
+        )
         rein("run", "-y", "-s", "s", "go")
         assert model.requests[1].last.text == "served" and is_running(sleep)
     finally:
@@ -219,17 +283,22 @@ def test_a_kept_environment_has_its_server_until_stopped(rein, model):
 
 
 def without_user_namespaces(rein):
-    rein.wrapper = "bwrap --unshare-user --disable-userns --dev-bind / /".split()
+    rein.wrapper = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
     rein.configure(sandbox={"backend": "auto"})
 
 
 def test_auto_falls_back_to_landlock_and_says_so_once(rein, model):
     without_user_namespaces(rein)
-    model.script(call("write_file", path="a", content="x") + call("bash", command="cat a"), say("ok"))
+    model.script(
+        call("write_file", path="a", content="x") + call("bash", command="cat a"), say("ok")
+    )
     events = rein.events("-y", "go")
     assert ["Landlock" in notice["text"] for notice in of_type(events, "notice")] == [True]
     assert model.requests[1].last.text == "x"
-    findings = {finding["subject"]: finding["text"] for finding in json.loads(rein("doctor", "--json").stdout)}
+    findings = {
+        finding["subject"]: finding["text"]
+        for finding in json.loads(rein("doctor", "--json").stdout)
+    }
     assert "landlock" in findings["backend"] and "not backed" in findings["path rules"]
 
 
@@ -247,7 +316,12 @@ int main(int argc, char **argv)
 
 
 def test_with_neither_back_end_no_tool_runs_until_the_user_says(rein):
-    subprocess.run(["cc", "-xc", "-", "-o", rein.root / "bare", "-lseccomp"], input=NO_LANDLOCK, text=True, check=True)
+    subprocess.run(
+        ["cc", "-xc", "-", "-o", rein.root / "bare", "-lseccomp"],
+        input=NO_LANDLOCK,
+        text=True,
+        check=True,
+    )
     without_user_namespaces(rein)
     rein.wrapper.append(rein.root / "bare")
     result = rein.bash("touch ran")
@@ -272,12 +346,19 @@ def test_an_image_with_no_libc_has_a_layer_for_each_session(rein, form):
         f"config --image {layout}:v --config.env FROM=image --config.entrypoint /bin/false",
     ][: 4 * (form == "oci")]:
         subprocess.run(["umoci", *step.split()], check=True)
-    rein.configure(sandbox={"image": {"folder": str(root), "tar": str(tar), "oci": f"oci:{layout}:v"}[form]})
+    rein.configure(
+        sandbox={"image": {"folder": str(root), "tar": str(tar), "oci": f"oci:{layout}:v"}[form]}
+    )
     rein("exec", "-s", "s", "--network", "echo ${FROM:-none} > /installed")
-    assert rein("exec", "-s", "s", "cat /installed").stdout == ("image\n" if form == "oci" else "none\n")
+    assert rein("exec", "-s", "s", "cat /installed").stdout == (
+        "image\n" if form == "oci" else "none\n"
+    )
     rein("exec", "-s", "other", "cat /installed", status=1)
     assert rein.call("write_file", {"path": "a", "content": "x"}, "-s", "s")["ok"]
-    assert "bash" in rein.bash("true", "-s", "s", status=1)["error"] and not (root / "installed").exists()
+    assert (
+        "bash" in rein.bash("true", "-s", "s", status=1)["error"]
+        and not (root / "installed").exists()
+    )
 
 
 def test_an_interactive_shell(tmp_path):

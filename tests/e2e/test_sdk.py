@@ -51,10 +51,21 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def shell(rein, prefix):
     rein.program = prefix / "bin/rein"
-    rein.env |= {"PATH": f"{prefix}/bin:/usr/bin:/bin", "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    rein.env |= {
+        "PATH": f"{prefix}/bin:/usr/bin:/bin",
+        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
+    }
 
     def run(script):
-        done = subprocess.run(["bash", "-ec", script], cwd=rein.workspace, env=rein.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, start_new_session=True)
+        done = subprocess.run(
+            ["bash", "-ec", script],
+            cwd=rein.workspace,
+            env=rein.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            start_new_session=True,
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -71,78 +82,165 @@ def test_the_tutorial_command_for_command(rein, model, shell):
 
 
 def test_a_new_project_builds_with_cmake_and_pkg_config(shell):
-    shell("rein plugin new my-tool; cd my-tool; cmake -B b; cmake --build b; ctest --test-dir b --no-tests=error")
-    assert "2 passed" in shell("cd my-tool; cc -shared -fPIC $(pkg-config --cflags rein) *.c -o my-tool.so; rein plugin test")
+    shell(
+        "rein plugin new my-tool; cd my-tool; cmake -B b; cmake --build b; ctest --test-dir b --no-tests=error"
+    )
+    assert "2 passed" in shell(
+        "cd my-tool; cc -shared -fPIC $(pkg-config --cflags rein) *.c -o my-tool.so; rein plugin test"
+    )
     shell("! rein plugin new my-tool && ! rein plugin new ../x")
 
 
 def test_the_examples(rein, prefix, shell):
     shutil.copytree(prefix / "share/doc/rein/examples", rein.workspace, dirs_exist_ok=True)
-    shell("cmake -B b -DCMAKE_C_FLAGS='-Wall -Wextra -Werror'; cmake --build b; ctest --test-dir b --output-on-failure --no-tests=error")
+    shell(
+        "cmake -B b -DCMAKE_C_FLAGS='-Wall -Wextra -Werror'; cmake --build b; ctest --test-dir b --output-on-failure --no-tests=error"
+    )
 
-    rein.call("sql_execute", {"sql": "CREATE TABLE t (a); INSERT INTO t VALUES (1), (2)"}, "-p", "./b/sqlite.so")
-    with Terminal(rein, "call", "-p", "./b/sqlite.so", "sql_execute", '{"sql": "DELETE FROM t"}') as terminal:
+    rein.call(
+        "sql_execute",
+        {"sql": "CREATE TABLE t (a); INSERT INTO t VALUES (1), (2)"},
+        "-p",
+        "./b/sqlite.so",
+    )
+    with Terminal(
+        rein, "call", "-p", "./b/sqlite.so", "sql_execute", '{"sql": "DELETE FROM t"}'
+    ) as terminal:
         terminal.answer("n")
         assert "2 rows would change" in terminal.text and terminal.status() == 3
-    assert rein("call", "-p", "./b/sqlite.so", "sql_query", '{"sql": "SELECT count(*) n FROM t"}').stdout == "n\n2\n"
+    assert (
+        rein(
+            "call", "-p", "./b/sqlite.so", "sql_query", '{"sql": "SELECT count(*) n FROM t"}'
+        ).stdout
+        == "n\n2\n"
+    )
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{self.path} {self.headers['authorization']}".encode())
+            self.wfile.write(
+                f"HTTP/1.0 200 OK\r\n\r\n{self.path} {self.headers['authorization']}".encode()
+            )
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        entry = {"load": f"{rein.workspace}/b/http.so", "settings": {"url": f"http://127.0.0.1:{server.server_port}"}}
+        entry = {
+            "load": f"{rein.workspace}/b/http.so",
+            "settings": {"url": f"http://127.0.0.1:{server.server_port}"},
+        }
         rein.configure(plugins={"web": entry | {"env": ["SERVICE_TOKEN"], "network": True}})
-        assert rein.call("http_get", {"path": "/7"}, "-p", "web", env={"SERVICE_TOKEN": "dummy"})["stdout"] == "/7 Bearer dummy"
+        assert (
+            rein.call("http_get", {"path": "/7"}, "-p", "web", env={"SERVICE_TOKEN": "dummy"})[
+                "stdout"
+            ]
+            == "/7 Bearer dummy"
+        )
         server.shutdown()
 
 
 def test_the_rust_example(prefix, shell):
     folder = prefix / "share/doc/rein/examples/rust"
     command = re.search(r"//! +(rustc .*)", (folder / "reverse.rs").read_text())[1]
-    assert "1 passed" in shell(f"cp {folder}/* .; {command}; rein plugin check ./reverse.so; rein plugin test ./reverse.so")
+    assert "1 passed" in shell(
+        f"cp {folder}/* .; {command}; rein plugin check ./reverse.so; rein plugin test ./reverse.so"
+    )
 
 
-@pytest.mark.parametrize("compiler", ["gcc -std=gnu11", "clang -O2", "g++ -xc++", "clang++ -xc++ -O2", "gcc -O2 -flto -s -Wl,--gc-sections"])
-@pytest.mark.parametrize("headers", [SOURCE / "sdk/include", SOURCE / "tests/frozen/abi-1"], ids=["today", "version 1"])
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        "gcc -std=gnu11",
+        "clang -O2",
+        "g++ -xc++",
+        "clang++ -xc++ -O2",
+        "gcc -O2 -flto -s -Wl,--gc-sections",
+    ],
+)
+@pytest.mark.parametrize(
+    "headers", [SOURCE / "sdk/include", SOURCE / "tests/frozen/abi-1"], ids=["today", "version 1"]
+)
 def test_the_header_is_clean_and_old_plugins_load(rein, compiler, headers):
-    command = [*compiler.split(), "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-I", headers, rein.write("all.c", EVERYTHING), "-o", "all.so"]
+    command = [
+        *compiler.split(),
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-shared",
+        "-fPIC",
+        "-I",
+        headers,
+        rein.write("all.c", EVERYTHING),
+        "-o",
+        "all.so",
+    ]
     subprocess.run(command, cwd=rein.workspace, check=True)
     assert rein.call("all", {"path": "p"}, "-p", "./all.so")["stdout"] == "started p 0 [1] 1"
 
 
 def test_inspect(rein):
     plugin = rein.build_plugin("all", EVERYTHING)
-    assert all(words in rein("plugin", "inspect", plugin).stdout for words in ['"path"', "Confinement", "sha256", "as: write"])
-    assert json.loads(rein("plugin", "inspect", "--json", "shell").stdout)["tools"][0]["roles"] == {"command": "command"}
+    assert all(
+        words in rein("plugin", "inspect", plugin).stdout
+        for words in ['"path"', "Confinement", "sha256", "as: write"]
+    )
+    assert json.loads(rein("plugin", "inspect", "--json", "shell").stdout)["tools"][0]["roles"] == {
+        "command": "command"
+    }
 
 
 def test_check_finds_crashes_hangs_and_refused_schemas(rein):
-    shown = rein("plugin", "check", rein.build_plugin("flawed", FLAWED, "-fstack-protector-all"), status=1).stdout
-    assert set(re.findall(r"^FAIL (\w+)", shown, re.MULTILINE)) == {"divide", "copy", "spin", "loose"}
+    shown = rein(
+        "plugin", "check", rein.build_plugin("flawed", FLAWED, "-fstack-protector-all"), status=1
+    ).stdout
+    assert set(re.findall(r"^FAIL (\w+)", shown, re.MULTILINE)) == {
+        "divide",
+        "copy",
+        "spin",
+        "loose",
+    }
     assert '{"by":0}' in shown and "timed out" in shown and not list(rein.workspace.iterdir())
 
 
 def test_a_failed_test_shows_both_sides(rein):
-    tests = rein.write("t.yaml", "tests:\n- {tool: calculator, args: {expression: 1+1}, expect: {stdout: '3'}}\n- {tool: calculator}")
+    tests = rein.write(
+        "t.yaml",
+        "tests:\n- {tool: calculator, args: {expression: 1+1}, expect: {stdout: '3'}}\n- {tool: calculator}",
+    )
     shown = rein("plugin", "test", "calc", tests, status=1).stdout
-    assert 't.yaml:2' in shown and 'expected "3", got "2\\n"' in shown and "0 passed, 2 failed" in shown
+    assert (
+        "t.yaml:2" in shown
+        and 'expected "3", got "2\\n"' in shown
+        and "0 passed, 2 failed" in shown
+    )
 
 
 @pytest.mark.skipif(SANITIZED, reason="ASan takes the signal first, and cannot be traced")
 def test_a_crash_has_a_backtrace_and_runs_under_gdb_and_asan(rein):
     plugin = rein.build_plugin("flawed", FLAWED, "-g")
     result = rein.call("divide", {"by": 0}, "-p", plugin)
-    assert "SIGFPE" in result["error"] and result["error"].startswith("divide") and "in rein_run_divide" in result["stderr"]
-    done = rein("call", "--under", "gdb -batch -ex run -ex bt --args", "-p", plugin, "divide", '{"by": 0}', status=1)
+    assert (
+        "SIGFPE" in result["error"]
+        and result["error"].startswith("divide")
+        and "in rein_run_divide" in result["stderr"]
+    )
+    done = rein(
+        "call",
+        "--under",
+        "gdb -batch -ex run -ex bt --args",
+        "-p",
+        plugin,
+        "divide",
+        '{"by": 0}',
+        status=1,
+    )
     assert "rein_run_divide (call=" in done.stdout + done.stderr
     plugin = rein.build_plugin("flawed", FLAWED, "-g", "-fsanitize=address")
     assert "stack-buffer-overflow" in rein.call("copy", {"text": "x" * 200}, "-p", plugin)["stderr"]
 
 
 def test_reload_picks_up_a_rebuilt_plugin(rein, model):
-    source = 'REIN_PLUGIN("p", "1"); REIN_TOOL(%s, "none", "T.") { return rein_printf(call, __func__); }'
+    source = (
+        'REIN_PLUGIN("p", "1"); REIN_TOOL(%s, "none", "T.") { return rein_printf(call, __func__); }'
+    )
     model.script(call("old"), say("first"), call("new"), say("second"))
     with Terminal(rein, "-p", rein.build_plugin("p", source % "old")) as terminal:
         terminal.type("one")
@@ -152,25 +250,41 @@ def test_reload_picks_up_a_rebuilt_plugin(rein, model):
         terminal.see("reloaded")
         terminal.type("two")
         terminal.see("second")
-    assert list(model.requests[3].tools) == ["new"] and model.requests[3].last.text == "rein_run_new"
+    assert (
+        list(model.requests[3].tools) == ["new"] and model.requests[3].last.text == "rein_run_new"
+    )
 
 
 def test_the_package(rein, model, shell):
-    subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", rein.workspace], check=True)
+    subprocess.run(
+        ["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", rein.workspace], check=True
+    )
     needs = shell("dpkg-deb -f rein_*.deb Depends")
-    assert all(name in needs for name in ["bubblewrap", "libcurl4", "libjson-c5", "libmicrohttpd12", "libseccomp2"])
+    assert all(
+        name in needs
+        for name in ["bubblewrap", "libcurl4", "libjson-c5", "libmicrohttpd12", "libseccomp2"]
+    )
     model.script(call("greet", name="you"), say("Done."))
     script = "dpkg-deb -x rein_*.deb root; PATH=$PWD/root/usr/bin:/usr/bin; rein plugin new own; make -C own; rein run -p own/own.so go"
     assert shell(script).endswith("Done.\n") and model.requests[1].last.text == "Hello, you!\n"
 
 
 def test_the_man_page_has_every_command_and_flag(rein, prefix, shell):
-    page = shell(f"for page in {prefix}/share/man/*/*; do MANWIDTH=200 man --warnings -l $page 2>&1; done")
+    page = shell(
+        f"for page in {prefix}/share/man/*/*; do MANWIDTH=200 man --warnings -l $page 2>&1; done"
+    )
     words = re.findall(r"^  ([a-z]+) |(--[a-z-]+)", rein("--help").stdout, re.MULTILINE)
-    assert words and [word for word in map("".join, words) if word not in page] == [] and "warning" not in page
+    assert (
+        words
+        and [word for word in map("".join, words) if word not in page] == []
+        and "warning" not in page
+    )
 
 
-@pytest.mark.parametrize(("line", "offered"), [("rein pol", "policy"), ("rein -y policy ex", "explain"), ("rein exec --net", "--network")])
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [("rein pol", "policy"), ("rein -y policy ex", "explain"), ("rein exec --net", "--network")],
+)
 def test_completion(prefix, shell, line, offered):
     words = line.split()
     script = f"source {prefix}/share/bash-completion/completions/rein; COMP_WORDS=({line}) COMP_CWORD={len(words) - 1}; set +e; _rein rein; echo $COMPREPLY"

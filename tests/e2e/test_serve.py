@@ -35,7 +35,9 @@ def test_every_route_but_ping_needs_the_token(rein, served):
                 served(method.upper(), path, status=401, Authorization=wrong)
             missing = path.replace(session, "/v1/sessions/absent")
             if "{id}" in pattern:
-                assert "no session" in served(method.upper(), missing, status=404)["error"]["message"]
+                assert (
+                    "no session" in served(method.upper(), missing, status=404)["error"]["message"]
+                )
     served("GET", "/v1/sessions", status=405)
 
 
@@ -50,22 +52,37 @@ def test_a_turn_as_events_or_as_its_end(served, model):
     model.script(call("read_file", path="in/a b.txt"), say("one"), call("final_answer", n=2))
     events = list(events_of(served.open("POST", f"{session}/messages", {"text": "go"})))
     assert of_type(events, "tool_result")[0]["stdout"] == "text" and events[-1]["text"] == "one"
-    assert served("POST", f"{session}/messages", {"text": "more", "schema": {"type": "object"}})["answer"] == {"n": 2}
+    assert served("POST", f"{session}/messages", {"text": "more", "schema": {"type": "object"}})[
+        "answer"
+    ] == {"n": 2}
     for body in b"{", {"txt": "x"}, {"text": 1}:
         served("POST", f"{session}/messages", body, status=400)
 
 
 def test_sessions_see_nothing_of_each_other(served):
     first, second = served.session(), served.session()
-    place = served("POST", f"{first}/exec", {"command": "echo hunter2 | tee mine /tmp/mine >/dev/null; pwd"})["stdout"].strip()
-    result = served("POST", f"{second}/exec", {"command": f"cat {place}/mine /tmp/mine; ls ..; env"})
+    place = served(
+        "POST", f"{first}/exec", {"command": "echo hunter2 | tee mine /tmp/mine >/dev/null; pwd"}
+    )["stdout"].strip()
+    result = served(
+        "POST", f"{second}/exec", {"command": f"cat {place}/mine /tmp/mine; ls ..; env"}
+    )
     assert not [secret for secret in ["hunter2", TOKEN, first[-32:]] if secret in result["stdout"]]
     assert served("GET", f"{first}/files/mine") == b"hunter2\n"
-    events = list(events_of(served.open("POST", f"{second}/exec", {"command": "echo live; exit 3"})))
+    events = list(
+        events_of(served.open("POST", f"{second}/exec", {"command": "echo live; exit 3"}))
+    )
     assert events[0]["text"] == "live\n" and events[-1]["result"]["exitCode"] == 3
 
 
-@pytest.mark.parametrize(("answer", "told"), [({"answer": "y"}, "no output"), ({"answer": "n", "reason": "Not now."}, "Not now."), (None, "in time")])
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        ({"answer": "y"}, "no output"),
+        ({"answer": "n", "reason": "Not now."}, "Not now."),
+        (None, "in time"),
+    ],
+)
 def test_an_ask_is_an_event_that_times_out_to_no(rein, model, answer, told):
     rein.configure(serve={"approval_seconds": 60 if answer else 0.2})
     model.script(TOUCH, say("ok"))
@@ -91,7 +108,11 @@ def test_a_client_rejoins_where_it_left(served, model):
     assert served("GET", "/ping")["status"] == "HealthyBusy"
     rest = events_of(served.open("GET", f"{session}/events", Last_Event_ID=str(last["position"])))
     release.set()
-    assert [(event["type"], event["text"]) for event in rest] == [("text", "b"), ("assistant", "ab"), ("end", "ab")]
+    assert [(event["type"], event["text"]) for event in rest] == [
+        ("text", "b"),
+        ("assistant", "ab"),
+        ("end", "ab"),
+    ]
 
 
 def test_a_session_resumes_after_expiry_and_a_restart(rein, model):
@@ -101,9 +122,18 @@ def test_a_session_resumes_after_expiry_and_a_restart(rein, model):
         session = served.session()
         seen = list(events_of(served.open("POST", f"{session}/messages", {"text": "one"})))
         eventually(lambda: served.open("POST", "/v1/sessions").status == 201)
-        eventually(lambda: served.open("POST", f"{session}/messages", {"text": "two"}, Accept="application/json").status == 200)
+        eventually(
+            lambda: (
+                served.open(
+                    "POST", f"{session}/messages", {"text": "two"}, Accept="application/json"
+                ).status
+                == 200
+            )
+        )
     with Served(rein) as served:
-        missed = list(events_of(served.open("GET", f"{session}/events?after={seen[-1]['position']}")))
+        missed = list(
+            events_of(served.open("GET", f"{session}/events?after={seen[-1]['position']}"))
+        )
         assert [event["type"] for event in missed] == ["session", "user", "assistant", "end"]
         served("POST", f"{session}/messages", {"text": "three"})
     assert [message.text for message in model.requests[-1].messages[::2]] == ["one", "two", "three"]
@@ -111,10 +141,16 @@ def test_a_session_resumes_after_expiry_and_a_restart(rein, model):
 
 def test_files_cannot_leave_the_workspace(rein, served):
     session, secret = served.session(), rein.write("../home/secret", "hunter2")
-    served("POST", f"{session}/exec", {"command": f"ln -s {secret} file; ln -s {rein.home} folder; ln -s .. up; mkfifo pipe"})
+    served(
+        "POST",
+        f"{session}/exec",
+        {"command": f"ln -s {secret} file; ln -s {rein.home} folder; ln -s .. up; mkfifo pipe"},
+    )
     for path in "file", "folder/secret", "up/x", "../x", "%2e%2e/x", f"{secret}", "a/../../x":
         for method in "GET", "PUT":
-            assert served.open(method, f"{session}/files/{path}", b"x" if method == "PUT" else None).status in (403, 404), path
+            assert served.open(
+                method, f"{session}/files/{path}", b"x" if method == "PUT" else None
+            ).status in (403, 404), path
     served("GET", f"{session}/files/pipe", status=400)
     assert secret.read_text() == "hunter2" and not list(rein.home.rglob("x"))
 
@@ -123,7 +159,11 @@ def test_an_upload_of_100_mb_streams(served):
     session, block = served.session(), os.urandom(1 << 20)
     assert served("PUT", f"{session}/files/big", iter([block] * 100))["size"] == 100 << 20
     assert served("GET", f"{session}/files/big") == block * 100
-    peak = next(line for line in Path(f"/proc/{served.process.pid}/status").read_text().splitlines() if "VmHWM" in line)
+    peak = next(
+        line
+        for line in Path(f"/proc/{served.process.pid}/status").read_text().splitlines()
+        if "VmHWM" in line
+    )
     assert SANITIZED or int(peak.split()[1]) < 50_000
 
 
@@ -134,7 +174,9 @@ def test_limits(rein, model):
         served("POST", "/v1/sessions", status=429)
         served("POST", f"{session}/messages", status=413, Content_Length="2000")
         served("PUT", f"{session}/files/a", iter([b"x" * 600_000] * 2), status=413)
-        eventually(lambda: served("POST", f"{session}/exec", {"command": "ls -A"})["stdout"] == ".rein\n")
+        eventually(
+            lambda: served("POST", f"{session}/exec", {"command": "ls -A"})["stdout"] == ".rein\n"
+        )
         served("DELETE", session)
         eventually(lambda: served.open("POST", "/v1/sessions").status == 201)
 
@@ -172,7 +214,10 @@ def test_sigterm_drains(rein, model, seconds, status):
 def test_tls(rein, certificate):
     rein.configure(serve={"tls_certificate": str(certificate[0]), "tls_key": str(certificate[1])})
     with Served(rein) as served:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=certificate[0])))
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}),
+            urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=certificate[0])),
+        )
         assert json.load(opener.open(f"{served.url}/ping"))["status"] == "Healthy"
 
 
@@ -180,16 +225,32 @@ def test_invocations(served, model):
     model.always(say("ok"))
     served("POST", "/invocations", {"prompt": "go"}, status=400)
     for _ in range(2):
-        assert served("POST", "/invocations", {"prompt": "go"}, X_Amzn_Bedrock_AgentCore_Runtime_Session_Id="s" * 33)["text"] == "ok"
+        assert (
+            served(
+                "POST",
+                "/invocations",
+                {"prompt": "go"},
+                X_Amzn_Bedrock_AgentCore_Runtime_Session_Id="s" * 33,
+            )["text"]
+            == "ok"
+        )
     assert len(model.requests[1].messages) == 3
 
 
 def test_many_at_once_cross_no_data_and_leave_nothing(rein, model):
-    model.always(lambda request: say(request.last.text) if request.last.role == "tool" else call("bash", command="cat mine"))
+    model.always(
+        lambda request: (
+            say(request.last.text)
+            if request.last.role == "tool"
+            else call("bash", command="cat mine")
+        )
+    )
     with Served(rein) as served, ThreadPoolExecutor(20) as pool:
 
         def held_now():
-            return [len(os.listdir(f"/proc/{served.process.pid}/{kind}")) for kind in ("fd", "task")]
+            return [
+                len(os.listdir(f"/proc/{served.process.pid}/{kind}")) for kind in ("fd", "task")
+            ]
 
         def visit(number):
             session = served.session()
@@ -206,9 +267,18 @@ def test_many_at_once_cross_no_data_and_leave_nothing(rein, model):
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_official_openai_client(rein, served, model, stream):
     openai = pytest.importorskip("openai", reason="it comes from PyPI, which is out of reach")
-    client = openai.OpenAI(base_url=f"{served.url}/v1", api_key=TOKEN, max_retries=0, http_client=openai.DefaultHttpxClient(trust_env=False))
+    client = openai.OpenAI(
+        base_url=f"{served.url}/v1",
+        api_key=TOKEN,
+        max_retries=0,
+        http_client=openai.DefaultHttpxClient(trust_env=False),
+    )
     tools = [{"type": "function", "function": {"name": "locate", "parameters": {"type": "object"}}}]
-    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "content": "Hello"},
+    ]
     messages.append({"role": "user", "content": [{"type": "text", "text": "Where am I?"}]})
 
     def complete():
@@ -218,11 +288,23 @@ def test_the_official_openai_client(rein, served, model, stream):
         with client.chat.completions.stream(**options) as chunks:
             return chunks.get_final_completion().choices[0]
 
-    model.script(call("ls"), call("locate", fine=True) + call("ls"), say("In ", "Oslo."), http_error(400, "no such model"))
+    model.script(
+        call("ls"),
+        call("locate", fine=True) + call("ls"),
+        say("In ", "Oslo."),
+        http_error(400, "no such model"),
+    )
     asked = complete()
     [wanted] = asked.message.tool_calls
-    assert (asked.finish_reason, wanted.function.name, json.loads(wanted.function.arguments)) == ("tool_calls", "locate", {"fine": True})
-    messages += [asked.message.model_dump(), {"role": "tool", "tool_call_id": wanted.id, "content": "Oslo"}]
+    assert (asked.finish_reason, wanted.function.name, json.loads(wanted.function.arguments)) == (
+        "tool_calls",
+        "locate",
+        {"fine": True},
+    )
+    messages += [
+        asked.message.model_dump(),
+        {"role": "tool", "tool_call_id": wanted.id, "content": "Oslo"},
+    ]
     assert complete().message.content == "In Oslo."
     last = model.requests[-1]
     assert "Be brief." in last.system and len(last.messages) == 8 and last.last.text == "Oslo"

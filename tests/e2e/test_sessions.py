@@ -18,8 +18,13 @@ def log(rein, model):
     """The log of a finished session `s`."""
     rein.write("f", "<script>old</script>\n")
     edit = call("edit_file", path="f", old_text="old", new_text="new")
-    model.script(with_usage(think("hm") + edit + call("ls"), input=100, output=7, cache_read=900), say("<b>done</b>\x1b[2J"))
-    model.attach(rein, context_window=10_000, max_output_tokens=100, prices={"input": 1, "output": 1})
+    model.script(
+        with_usage(think("hm") + edit + call("ls"), input=100, output=7, cache_read=900),
+        say("<b>done</b>\x1b[2J"),
+    )
+    model.attach(
+        rein, context_window=10_000, max_output_tokens=100, prices={"input": 1, "output": 1}
+    )
     rein("run", "-y", "-s", "s", "Mend <img src=x>")
     model.always(say("resumed"))
     return rein.state / "sessions/s/log.jsonl"
@@ -64,7 +69,10 @@ def test_any_one_record_may_be_lost(rein, model, log):
         damaged = b"\0" * 50 if index % 2 else line[:20] + b"\n"
         log.write_bytes(b"".join([*lines[:index], damaged, *lines[index + 1 :]]))
         assert f"log.jsonl:{index + 1}: a damaged record" in rein("run", "-s", "s", "on").stderr
-        assert any("done" in message.text for message in model.requests[-1].messages) or b"done" in line
+        assert (
+            any("done" in message.text for message in model.requests[-1].messages)
+            or b"done" in line
+        )
 
 
 def test_a_torn_tail_is_set_aside(rein, log):
@@ -77,7 +85,15 @@ def test_a_torn_tail_is_set_aside(rein, log):
 def test_a_full_disk_stops_the_turn_before_a_tool_runs(rein, model, log):
     room = log.stat().st_size + 1000
     model.script(say("x" * 2000) + call("bash", command="touch ran"))
-    done = rein("run", "-y", "-s", "s", "on", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    done = rein(
+        "run",
+        "-y",
+        "-s",
+        "s",
+        "on",
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
     assert "cannot write" in done.stderr and not (rein.workspace / "ran").exists()
     assert "damaged" not in rein("run", "-s", "s", "on").stderr
 
@@ -110,22 +126,39 @@ def test_a_version_1_session_opens_whole(rein, model):
 
 def test_list_continue_and_remove(rein, model, log):
     (rein.root / "other").mkdir()
-    assert "no session to continue" in rein("run", "-C", rein.root / "other", "--continue", "x", status=2).stderr
+    assert (
+        "no session to continue"
+        in rein("run", "-C", rein.root / "other", "--continue", "x", status=2).stderr
+    )
     rein("run", "-C", rein.root / "other", "elsewhere")
     rein("call", "ls")
     assert rein.events("--continue", "on")[-1]["session"] == "s"
     listed = json.loads(rein("sessions", "list", "--json").stdout)
     assert [session["title"] for session in listed] == ["Mend <img src=x>", "elsewhere"]
     rein("sessions", "rm", "s")
-    assert not log.parent.exists() and "no session" in rein("sessions", "show", "s", status=2).stderr
+    assert (
+        not log.parent.exists() and "no session" in rein("sessions", "show", "s", status=2).stderr
+    )
 
 
 def test_show(rein, log):
     shown = rein("sessions", "show", "s").stdout
-    assert all(words in shown for words in ["+<script>new", "900 cache read", "of a window of 10000", "of a cap of 100", "tool edit_file"])
+    assert all(
+        words in shown
+        for words in [
+            "+<script>new",
+            "900 cache read",
+            "of a window of 10000",
+            "of a cap of 100",
+            "tool edit_file",
+        ]
+    )
     assert "\x1b" not in shown
     report = json.loads(rein("sessions", "show", "s", "--json").stdout)
-    assert report["cost"] == pytest.approx(of_type(rein.log("s"), "end")[0]["cost"]) and report["context"]["rounds"][0] == 1000
+    assert (
+        report["cost"] == pytest.approx(of_type(rein.log("s"), "end")[0]["cost"])
+        and report["context"]["rounds"][0] == 1000
+    )
 
 
 def test_the_page_escapes_all_text(rein, log):

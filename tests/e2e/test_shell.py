@@ -25,7 +25,10 @@ def test_a_timeout_ends_all_that_the_call_started(rein, model, backend):
     rein.configure(sandbox={"backend": backend})
     rein.write("job", f"setsid {sleep} & trap '' TERM; echo started; {sleep}")
     alive = []
-    model.script(call("bash", command=". ./job", timeout=2), lambda _: alive.append(is_running(sleep)) or say("ok"))
+    model.script(
+        call("bash", command=". ./job", timeout=2),
+        lambda _: alive.append(is_running(sleep)) or say("ok"),
+    )
     rein("run", "-y", "go")
     assert alive == [False]
     assert "timed out" in model.requests[1].last.text and "started" in model.requests[1].last.text
@@ -44,7 +47,9 @@ def test_ctrl_c_ends_the_call(rein):
 def test_output_streams_while_the_command_runs(rein, model):
     model.script(call("bash", command="echo early; until [ -e go ]; do sleep .05; done"), say("ok"))
     with rein.start("run", "--json", "-y", "go") as process:
-        progress = next(event for event in map(json.loads, process.stdout) if event["type"] == "progress")
+        progress = next(
+            event for event in map(json.loads, process.stdout) if event["type"] == "progress"
+        )
         rein.write("go", "")
         process.communicate()
     assert progress["text"] == "early\n"
@@ -52,7 +57,9 @@ def test_output_streams_while_the_command_runs(rein, model):
 
 def test_long_output_keeps_its_ends_and_a_file_has_the_rest(rein, model):
     def read_the_rest(request):
-        return call("read_file", path=re.search(r"/\S+\.txt", request.last.text)[0], offset=250_000, limit=1)
+        return call(
+            "read_file", path=re.search(r"/\S+\.txt", request.last.text)[0], offset=250_000, limit=1
+        )
 
     model.script(call("bash", command="seq 500000"), read_the_rest, say("ok"))
     first, second = of_type(rein.events("-y", "go"), "tool_result")
@@ -64,7 +71,9 @@ def test_the_file_of_a_long_output_is_capped(rein):
     rein.configure(limits={"spill_mb": 1})
     result = rein.bash("yes € | head -c 30000000", "-s", "s")
     assert "\ufffd" not in result["stdout"] and "the first 1048576" in result["stdout"]
-    assert [path.stat().st_size for path in (rein.state / "sessions/s/output").iterdir()] == [1 << 20]
+    assert [path.stat().st_size for path in (rein.state / "sessions/s/output").iterdir()] == [
+        1 << 20
+    ]
 
 
 def test_any_bytes_become_text(rein):

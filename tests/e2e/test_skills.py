@@ -3,7 +3,6 @@ import re
 import subprocess
 
 
-
 def catalog(rein):
     done = rein("tools", "--json", "-p", "skills")
     description = json.loads(done.stdout)[0]["description"]
@@ -24,7 +23,11 @@ def test_real_world_files_load_and_a_broken_one_is_named(rein):
     for name, text in files.items():
         rein.write(f"../home/.agents/skills/{name}/SKILL.md", text)
     found, warnings = catalog(rein)
-    assert {"colon": "Use when: asked", "folded": "One two", "saved": "Does it."}.items() <= found.items()
+    assert {
+        "colon": "Use when: asked",
+        "folded": "One two",
+        "saved": "Does it.",
+    }.items() <= found.items()
     assert {"pdf", "spreadsheets", "docx"} < set(found) and "broken/SKILL.md" in warnings
     assert "body" not in str(found)
 
@@ -52,11 +55,17 @@ def test_skills_from_git_stay_at_their_revision(rein):
     def commit(description):
         rein.write("skills/remote/SKILL.md", skill("remote", description))
         line = "git init -q; git add .; git -c user.name=Test -c user.email=t@example.com commit -qm x; git rev-parse HEAD"
-        return subprocess.check_output(line, shell=True, cwd=rein.workspace, env=rein.env, text=True).strip()
+        return subprocess.check_output(
+            line, shell=True, cwd=rein.workspace, env=rein.env, text=True
+        ).strip()
 
     pinned = commit("First.")
     commit("Second.")
-    rein.configure(plugins={"skills": {"share": [f"file://{rein.workspace}#{pinned}:skills", "file:///absent#v1"]}})
+    rein.configure(
+        plugins={
+            "skills": {"share": [f"file://{rein.workspace}#{pinned}:skills", "file:///absent#v1"]}
+        }
+    )
     found, warnings = catalog(rein)
     assert found == {"remote": "First."} and "file:///absent" in warnings
     rein.configure(plugins={"skills": {"share": [f"file://{rein.workspace}"]}})
@@ -66,4 +75,7 @@ def test_skills_from_git_stay_at_their_revision(rein):
 def test_a_missing_program_is_named_with_its_package(rein):
     loaded = rein.call("load_skill", {"name": "pdf"}, "-p", "documents")["stdout"]
     script = re.search(r"`(\S+pdf\.py)", loaded)[1]
-    assert "apt install poppler-utils" in rein.bash(f"PATH=/none {script} info x", "-p", "documents")["stderr"]
+    assert (
+        "apt install poppler-utils"
+        in rein.bash(f"PATH=/none {script} info x", "-p", "documents")["stderr"]
+    )

@@ -19,7 +19,9 @@ import pytest
     ],
 )
 def test_arithmetic(rein, expression, value):
-    assert rein.call("calculator", {"expression": expression}, "-p", "calc")["stdout"] == value + "\n"
+    assert (
+        rein.call("calculator", {"expression": expression}, "-p", "calc")["stdout"] == value + "\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,10 @@ def test_arithmetic(rein, expression, value):
     ],
 )
 def test_bad_arithmetic(rein, expression, fault):
-    assert fault in rein.call("calculator", {"expression": expression}, "-p", "calc", status=1)["error"]
+    assert (
+        fault
+        in rein.call("calculator", {"expression": expression}, "-p", "calc", status=1)["error"]
+    )
 
 
 def test_the_time(rein):

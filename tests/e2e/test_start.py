@@ -14,7 +14,11 @@ def start(rein):
     """./start, with each local provider pointed at a port that refuses."""
     rein.program = SOURCE / "start"
     rein.env["REIN_BUILD"] = str(BUILD)
-    rein.configure(providers={name: {"base_url": "http://127.0.0.1:0/v1"} for name in ("ollama", "llamacpp", "vllm")})
+    rein.configure(
+        providers={
+            name: {"base_url": "http://127.0.0.1:0/v1"} for name in ("ollama", "llamacpp", "vllm")
+        }
+    )
     rein.wrapper = ["flock", BUILD / "start.lock"]
     return rein
 
@@ -42,7 +46,13 @@ def test_then_a_running_server(start, model):
     assert "Using vllm/test" in start("go").stderr
 
 
-@pytest.mark.skipif(bool(shutil.which("llama-server", path="/usr/bin:/bin") or shutil.which("conda", path="/usr/bin:/bin")), reason="this machine can get a server")
+@pytest.mark.skipif(
+    bool(
+        shutil.which("llama-server", path="/usr/bin:/bin")
+        or shutil.which("conda", path="/usr/bin:/bin")
+    ),
+    reason="this machine can get a server",
+)
 def test_with_no_model_it_says_what_to_do(start):
     done = start("go", status=1)
     assert "ANTHROPIC_API_KEY" in done.stderr and "llama-server" in done.stderr and not done.stdout
@@ -54,7 +64,12 @@ def real_model():
     programs = from_conda("llama.cpp", "llama.cpp=*=cpu*")
     script = f"source {SOURCE}/packaging/setup.sh; source {SOURCE}/packaging/local_model/serve.sh; find_model"
     env = os.environ | {"XDG_CACHE_HOME": str(TOOLS), "PATH": f"{programs}:{os.environ['PATH']}"}
-    done = subprocess.run(["flock", TOOLS / "model.lock", "bash", "-c", script], env=env, stdout=subprocess.PIPE, text=True)
+    done = subprocess.run(
+        ["flock", TOOLS / "model.lock", "bash", "-c", script],
+        env=env,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
     if done.returncode:
         pytest.skip("no model could be fetched from huggingface.co")
     return programs, done.stdout.strip()
@@ -69,7 +84,9 @@ def test_a_real_model_calls_a_plugins_tool(start, real_model, spoken):
     start.configure(temperature=0, providers={"local": {"api": spoken, "max_output_tokens": 300}})
     with Island() as island:
         start.wrapper += island.enter
-        done = start("--json", "-p", "calc", "Use the calculator tool: what is 48271 * 16807?", timeout=1500)
+        done = start(
+            "--json", "-p", "calc", "Use the calculator tool: what is 48271 * 16807?", timeout=1500
+        )
         assert island.run("pgrep", "llama-server").returncode == 1
     events = [json.loads(line) for line in done.stdout.splitlines()]
     assert of_type(events, "tool_result")[0]["stdout"] == "811290697\n"

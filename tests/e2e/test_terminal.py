@@ -8,14 +8,18 @@ from terminal import Terminal
 EDIT = call("edit_file", path="f", old_text="old", new_text="new")
 
 
-@pytest.mark.parametrize(("answer", "after"), [("y", "new\n"), ("", "old\n"), ("n use sed", "old\n")])
+@pytest.mark.parametrize(
+    ("answer", "after"), [("y", "new\n"), ("", "old\n"), ("n use sed", "old\n")]
+)
 def test_the_prompt_shows_the_diff_and_takes_a_line(rein, model, answer, after):
     path = rein.write("f", "old\n")
     rein.policy("ask:\n  - write: f\n    why: Mind this file.")
     model.script(EDIT, say("finished"))
     with Terminal(rein, "run", "go") as terminal:
         terminal.see("\nAllow")
-        assert all(words in terminal.text for words in ["-old", "+new", "policy.yaml:2", "Mind this file."])
+        assert all(
+            words in terminal.text for words in ["-old", "+new", "policy.yaml:2", "Mind this file."]
+        )
         assert path.read_text() == "old\n"
         terminal.answer(answer)
         assert terminal.status() == 0
@@ -39,7 +43,10 @@ def test_keys_typed_earlier_never_answer(rein, model):
 def test_the_whole_call_is_shown_and_nothing_steers_the_terminal(rein, model):
     command = "touch " + "x" * 3000 + " \x1b]0;owned\x07 \u202e last-word"
     rein.write("f", "\x1b]0;owned\x07")
-    model.script(say("\x1b]0;owned\x07") + call("bash", command="cat f") + call("bash", command=command), say("ok"))
+    model.script(
+        say("\x1b]0;owned\x07") + call("bash", command="cat f") + call("bash", command=command),
+        say("ok"),
+    )
     with Terminal(rein, "run", "go") as terminal:
         terminal.answer("n")
         terminal.status()
@@ -90,7 +97,11 @@ def test_a_chat(rein, model):
         terminal.send("\x04")
         assert terminal.status() == 0
     assert "pondering" in terminal.text and model.connections == 2
-    assert [(request.model, len(request.messages)) for request in model.requests] == [("test", 1), ("other", 3), ("other", 1)]
+    assert [(request.model, len(request.messages)) for request in model.requests] == [
+        ("test", 1),
+        ("other", 3),
+        ("other", 1),
+    ]
     assert model.requests[0].last.text == "héllo"
     with Terminal(rein) as terminal:
         terminal.at_prompt()

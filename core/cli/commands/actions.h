@@ -12,4 +12,5 @@ int plugin_test(const struct invocation *invocation, struct error *err);
 /* A listener that writes notices to stderr. */
 void print_notice(void *context, json_object *event);
 /* The config, with these plugins in place of the chosen ones unless there are none. */
-struct config *config_with_plugins(const struct invocation *invocation, json_object *names, struct error *err);
+struct config *config_with_plugins(const struct invocation *invocation, json_object *names,
+                                   struct error *err);

@@ -49,11 +49,13 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(json) json_object *under = words_of(flags_value(invocation->flags, "under"));
     scoped(memory) const char **debugger = json_count(under) ? json_to_list(under) : NULL;
     scoped(console) struct console console = { 0 };
-    if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ .debugger = debugger }, err) < 0 ||
+    if (console_open(&console, invocation, TERMINAL_QUIET,
+                     (struct agent_options){ .debugger = debugger }, err) < 0 ||
         agent_add_inputs(console.agent, json_get(invocation->flags->given, "file"), err) < 0)
         return -1;
     enum fault fault;
-    scoped(json) json_object *result = agent_call(console.agent, invocation->words[0], buffer_text(&arguments), &fault);
+    scoped(json) json_object *result =
+        agent_call(console.agent, invocation->words[0], buffer_text(&arguments), &fault);
     if (invocation->json)
         return print_json(result, err) < 0 ? -1 : (int)fault;
     print_result(console.agent, result);
@@ -62,5 +64,8 @@ static int run(const struct invocation *invocation, struct error *err)
 
 const struct command call_command = {
     "call", "TOOL [JSON | -]", "Call one tool, through the policy and with no model",
-    (const struct flag[]){ { "under", 0, "COMMAND", "Run the plugin unconfined, under 'gdb --args' or valgrind" }, { 0 } }, run
+    (const struct flag[]){
+        { "under", 0, "COMMAND", "Run the plugin unconfined, under 'gdb --args' or valgrind" },
+        { 0 } },
+    run
 };

@@ -42,7 +42,8 @@ static int show_usage(struct chat *chat, const char *, struct error *)
 {
     scoped(json) json_object *usage = agent_usage(chat->console.agent);
     draw_usage(chat->screen, PLAIN, usage);
-    screen_print(chat->screen, PLAIN, "\ncontext: about %jd tokens", (intmax_t)json_int(usage, "context", 0));
+    screen_print(chat->screen, PLAIN, "\ncontext: about %jd tokens",
+                 (intmax_t)json_int(usage, "context", 0));
     if (json_has(usage, "window"))
         screen_print(chat->screen, PLAIN, " of %jd", (intmax_t)json_int(usage, "window", 0));
     return 0;
@@ -96,10 +97,11 @@ static int show_help(struct chat *chat, const char *, struct error *)
     for (size_t i = 0; i < countof(slashes); i++)
         if (slashes[i].help)
             screen_print(chat->screen, PLAIN, "%-10s %s\n", slashes[i].name, slashes[i].help);
-    screen_print(chat->screen, PLAIN, "!COMMAND   Run your own command in the sandbox\n"
-                                      "Ctrl+E     On an empty line, switch between chat and exec\n"
-                                      "Alt+Enter  Start another line\n"
-                                      "Ctrl+C     Stop the turn\n");
+    screen_print(chat->screen, PLAIN,
+                 "!COMMAND   Run your own command in the sandbox\n"
+                 "Ctrl+E     On an empty line, switch between chat and exec\n"
+                 "Alt+Enter  Start another line\n"
+                 "Ctrl+C     Stop the turn\n");
     return 0;
 }
 
@@ -116,7 +118,9 @@ static int run_slash(struct chat *chat, char *line, struct error *err)
 
 static int run_own_command(struct chat *chat, const char *command, struct error *err)
 {
-    int status = agent_exec(chat->console.agent, &(struct exec_request){ .command = text_is_blank(command) ? NULL : command }, err);
+    int status = agent_exec(
+        chat->console.agent,
+        &(struct exec_request){ .command = text_is_blank(command) ? NULL : command }, err);
     if (status > 0)
         screen_print(chat->screen, DIM, "exit status %d\n", status);
     return status;
@@ -153,7 +157,8 @@ static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
         if (asked_to_quit())
             return FAULT_INTERRUPTED;
         scoped(memory) char *typed = terminal_take_typed(chat->console.terminal), *line = NULL;
-        enum editor_outcome outcome = editor_read(editor, chat->is_exec ? "exec$ " : "> ", typed, &line);
+        enum editor_outcome outcome =
+            editor_read(editor, chat->is_exec ? "exec$ " : "> ", typed, &line);
         chat->is_exec ^= outcome == EDITOR_SWITCH;
         chat->is_over = outcome == EDITOR_END;
         if (outcome == EDITOR_CANCELLED && !isatty(STDIN_FILENO))
@@ -172,7 +177,8 @@ static int run(const struct invocation *invocation, struct error *err)
     if (invocation->word_count)
         return fail_usage(err, "a chat takes no prompt; give one to `rein run`");
     if ((schema && !(chat.task.schema = answer_schema_load(schema, err))) ||
-        console_open(&chat.console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT, (struct agent_options){ .converses = true }, err) < 0 ||
+        console_open(&chat.console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT,
+                     (struct agent_options){ .converses = true }, err) < 0 ||
         agent_begin(chat.console.agent, flags_value(flags, "model"), err) < 0)
         return -1;
     const struct agent *agent = chat.console.agent;

@@ -9,7 +9,8 @@ static void note(json_object *findings, const char *status, const char *subject,
 
 static void check_policy(json_object *findings, const struct agent *agent)
 {
-    scoped(json) json_object *files = policy_files(agent->policy), *warnings = policy_lint(agent->policy, &agent->tools);
+    scoped(json) json_object *files = policy_files(agent->policy),
+                             *warnings = policy_lint(agent->policy, &agent->tools);
     json_each(file, files)
         note(findings, "ok", "policy", json_string(file, "path"));
     json_each(warning, warnings)
@@ -54,10 +55,15 @@ static void check_documents(json_object *findings, struct agent *agent)
         "python3 -c \"import ${p%:*}\" || printf ' python3-%s' ${p#*:}; done";
     scoped(buffer) struct buffer missing = { 0 };
     struct error err;
-    if (agent_exec(agent, &(struct exec_request){ probe, &(struct sink){ collect, &missing }, .seconds = 30 }, &err) < 0)
+    if (agent_exec(
+            agent,
+            &(struct exec_request){ probe, &(struct sink){ collect, &missing }, .seconds = 30 },
+            &err) < 0)
         return note(findings, "warn", "documents", err.text);
-    scoped(memory) char *cure = text_format("optional, for the document skills: apt install%s", buffer_text(&missing));
-    note(findings, missing.length ? "warn" : "ok", "documents", missing.length ? cure : "the skills' programs are installed");
+    scoped(memory) char *cure =
+        text_format("optional, for the document skills: apt install%s", buffer_text(&missing));
+    note(findings, missing.length ? "warn" : "ok", "documents",
+         missing.length ? cure : "the skills' programs are installed");
 }
 
 static void check_model(json_object *findings, const struct config *config, struct cancel *cancel)
@@ -65,7 +71,8 @@ static void check_model(json_object *findings, const struct config *config, stru
     struct error err;
     scoped(model) struct model *model = model_open(config, NULL, &err);
     if (!model)
-        return note(findings, json_has(config->settings, "model") ? "FAIL" : "warn", "model", err.text);
+        return note(findings, json_has(config->settings, "model") ? "FAIL" : "warn", "model",
+                    err.text);
     bool works = model_check(model, cancel, &err) == 0;
     note(findings, works ? "ok" : "FAIL", "model", works ? model_name(model) : err.text);
 }
@@ -100,9 +107,12 @@ static int run(const struct invocation *invocation, struct error *err)
     json_each(finding, findings) {
         has_failed |= text_is(json_string(finding, "status"), "FAIL");
         if (!invocation->json)
-            text_print(stdout, "%-4s %-12s %s\n", json_string(finding, "status"), json_string(finding, "subject"), json_string(finding, "text"));
+            text_print(stdout, "%-4s %-12s %s\n", json_string(finding, "status"),
+                       json_string(finding, "subject"), json_string(finding, "text"));
     }
     return invocation->json && print_json(findings, err) < 0 ? -1 : has_failed;
 }
 
-const struct command doctor_command = { "doctor", "", "Check the setup, and show what the sandbox enforces", NULL, run };
+const struct command doctor_command = { "doctor", "",
+                                        "Check the setup, and show what the sandbox enforces", NULL,
+                                        run };

@@ -18,7 +18,8 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(buffer) struct buffer line = { 0 };
     scoped(console) struct console console = { 0 };
     join_words(&line, invocation->words);
-    if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ .without_tools = true }, err) < 0 ||
+    if (console_open(&console, invocation, TERMINAL_QUIET,
+                     (struct agent_options){ .without_tools = true }, err) < 0 ||
         agent_add_inputs(console.agent, json_get(invocation->flags->given, "file"), err) < 0)
         return -1;
     struct exec_request request = { .command = invocation->word_count ? buffer_text(&line) : NULL,
@@ -27,6 +28,9 @@ static int run(const struct invocation *invocation, struct error *err)
 }
 
 const struct command exec_command = {
-    "exec", "[COMMAND]\n-- PROGRAM [ARGUMENT...]", "Run your own command, or a shell, in the session's sandbox",
-    (const struct flag[]){ { "network", 0, NULL, "Open the network to this command alone" }, { 0 } }, run
+    "exec", "[COMMAND]\n-- PROGRAM [ARGUMENT...]",
+    "Run your own command, or a shell, in the session's sandbox",
+    (const struct flag[]){ { "network", 0, NULL, "Open the network to this command alone" },
+                           { 0 } },
+    run
 };

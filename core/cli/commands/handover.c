@@ -15,6 +15,10 @@ static int hand_over(const struct invocation *invocation, struct error *err)
     return fail(err, "cannot start %s: %m; install rein again", program);
 }
 
-const struct command serve_command = { "serve", "[--listen HOST:PORT]", "Serve sessions over HTTP", serve_flags, hand_over };
-const struct command mcp_command = { "mcp", "", "Serve the chosen plugins to an MCP client, over stdio", NULL, hand_over };
-const struct command batch_command = { "batch", "TASKS.jsonl --out DIR", "Run many tasks side by side", batch_flags, hand_over };
+const struct command serve_command = { "serve", "[--listen HOST:PORT]", "Serve sessions over HTTP",
+                                       serve_flags, hand_over };
+const struct command mcp_command = { "mcp", "",
+                                     "Serve the chosen plugins to an MCP client, over stdio", NULL,
+                                     hand_over };
+const struct command batch_command = { "batch", "TASKS.jsonl --out DIR",
+                                       "Run many tasks side by side", batch_flags, hand_over };

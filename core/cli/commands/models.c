@@ -1,7 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-static int add_models(json_object *all, const struct config *config, const char *provider, struct cancel *cancel, struct error *err)
+static int add_models(json_object *all, const struct config *config, const char *provider,
+                      struct cancel *cancel, struct error *err)
 {
     scoped(json) json_object *names = model_list(config, provider, cancel, err);
     json_each(name, names) {
@@ -15,7 +16,8 @@ static int add_models(json_object *all, const struct config *config, const char 
 static char *provider_of(const struct invocation *invocation, const struct config *config)
 {
     const char *name = invocation->words[0] ?: json_string(config->settings, "model");
-    return name && !flags_count(invocation->flags, "all") ? strndup(name, strcspn(name, "/")) : NULL;
+    return name && !flags_count(invocation->flags, "all") ? strndup(name, strcspn(name, "/"))
+                                                          : NULL;
 }
 
 static int run(const struct invocation *invocation, struct error *err)
@@ -48,5 +50,8 @@ static int run(const struct invocation *invocation, struct error *err)
 
 const struct command models_command = {
     "models", "[PROVIDER]", "List the models of a provider; by default the chosen one, else all",
-    (const struct flag[]){ { "all", 0, NULL, "Ask every provider" }, { "chosen", 0, NULL, "Only print the chosen model, if there is one" }, { 0 } }, run
+    (const struct flag[]){ { "all", 0, NULL, "Ask every provider" },
+                           { "chosen", 0, NULL, "Only print the chosen model, if there is one" },
+                           { 0 } },
+    run
 };

@@ -27,7 +27,8 @@ static void check_schema(struct check *check, json_object *schema, const char *w
     const char *type = json_string(schema, "type");
     struct mismatch mismatch;
     if (text_is(type, "array") && !json_has(schema, "items") && !json_has(schema, "prefixItems"))
-        report(check, "%s is an array without `items`, which OpenAI refuses; say what it holds", where);
+        report(check, "%s is an array without `items`, which OpenAI refuses; say what it holds",
+               where);
     if (json_has(schema, "$ref") && !schema_referent(check->tool->schema, schema))
         report(check, "the $ref of %s leads nowhere; point it into the same schema", where);
     else if (json_get(schema, "default") && !strstr(json_dump(schema), "\"$ref\"") &&
@@ -35,7 +36,8 @@ static void check_schema(struct check *check, json_object *schema, const char *w
         report(check, "the default of %s does not fit its own schema: %s", where, mismatch.text);
     json_each(name, json_has(schema, "properties") ? json_get(schema, "required") : NULL)
         if (!json_has(json_get(schema, "properties"), json_text(name) ?: ""))
-            report(check, "%s requires %s, which is not among its properties; add it", where, json_dump(name));
+            report(check, "%s requires %s, which is not among its properties; add it", where,
+                   json_dump(name));
     json_each_member(name, property, json_get(schema, "properties"))
         check_schema(check, property, name);
     if (json_has(schema, "items"))
@@ -46,7 +48,9 @@ static void check_root(struct check *check)
 {
     json_object *schema = check->tool->schema;
     if (json_has(schema, "anyOf") || json_has(schema, "oneOf") || json_has(schema, "allOf"))
-        report(check, "Anthropic refuses anyOf, oneOf and allOf at the root of a schema; move them into a parameter");
+        report(
+            check,
+            "Anthropic refuses anyOf, oneOf and allOf at the root of a schema; move them into a parameter");
     if (text_is_blank(check->tool->description))
         report(check, "it has no description, which Bedrock refuses; say what it does");
     check_schema(check, schema, "its input");
@@ -57,7 +61,8 @@ static json_object *edge_values(const struct check *check, json_object *schema, 
 static void add_texts(json_object *values, json_object *schema)
 {
     json_push_texts(values, "a", "", " ", "%s%s%s%n", "é\U0001F600\n\"\\", ".", "missing/file");
-    int64_t lengths[] = { json_int(schema, "minLength", 1), json_int(schema, "maxLength", LONG_TEXT) };
+    int64_t lengths[] = { json_int(schema, "minLength", 1),
+                          json_int(schema, "maxLength", LONG_TEXT) };
     for (size_t i = 0; i < countof(lengths); i++) {
         size_t length = lengths[i] >= 0 && lengths[i] < LONG_TEXT ? (size_t)lengths[i] : LONG_TEXT;
         scoped(memory) char *text = memset(allocate(length + 1), 'x', length);
@@ -65,7 +70,8 @@ static void add_texts(json_object *values, json_object *schema)
     }
 }
 
-static void add_containers(const struct check *check, json_object *values, json_object *schema, int depth)
+static void add_containers(const struct check *check, json_object *values, json_object *schema,
+                           int depth)
 {
     json_object *root = check->tool->schema;
     if (schema_names_type(root, schema, "array")) {
@@ -78,7 +84,8 @@ static void add_containers(const struct check *check, json_object *values, json_
         json_object *object = json_object_new_object();
         json_each(name, json_get(schema, "required")) {
             const char *key = json_text(name) ?: "";
-            scoped(json) json_object *members = edge_values(check, json_dig(schema, "properties", key), depth + 1);
+            scoped(json) json_object *members =
+                edge_values(check, json_dig(schema, "properties", key), depth + 1);
             json_set(object, key, json_object_get(json_at(members, 0)));
         }
         json_push(values, object);
@@ -91,10 +98,12 @@ static json_object *edge_values(const struct check *check, json_object *schema, 
     static const char *const stated[] = { "const", "default", "minimum", "maximum" };
     json_object *root = check->tool->schema;
     schema = schema_referent(root, schema) ?: schema;
-    scoped(json) json_object *values = json_copy(json_get(schema, "enum")) ?: json_object_new_array();
+    scoped(json) json_object *values =
+        json_copy(json_get(schema, "enum")) ?: json_object_new_array();
     json_each(example, json_get(schema, "examples"))
         json_push(values, json_object_get(example));
-    scoped(json) json_object *plain = json_literal("[1, 0, -1, 2147483648, 9223372036854775807, -9223372036854775807, 0.5, 1e308, -1e308, true, false, null]");
+    scoped(json) json_object *plain = json_literal(
+        "[1, 0, -1, 2147483648, 9223372036854775807, -9223372036854775807, 0.5, 1e308, -1e308, true, false, null]");
     add_texts(values, schema);
     json_each(value, plain)
         json_push(values, json_object_get(value));
@@ -113,16 +122,19 @@ static json_object *edge_values(const struct check *check, json_object *schema, 
 
 static void try_call(struct check *check, json_object *arguments)
 {
-    if (check->tool_faults >= FAULTS_PER_TOOL || cancel_check(check->agent->cancel, &(struct error){ 0 }) < 0)
+    if (check->tool_faults >= FAULTS_PER_TOOL ||
+        cancel_check(check->agent->cancel, &(struct error){ 0 }) < 0)
         return;
     enum fault fault;
     size_t losses = registry_losses(check->agent->registry);
-    scoped(json) json_object *result = agent_call(check->agent, check->tool->name, json_dump(arguments), &fault);
+    scoped(json) json_object *result =
+        agent_call(check->agent, check->tool->name, json_dump(arguments), &fault);
     check->calls += fault == FAULT_NONE || fault == FAULT_FAILED;
     if (registry_losses(check->agent->registry) == losses)
         return;
     check->tool_faults++;
-    report(check, "with %.200s: %s\n%s", json_dump(arguments), json_string(result, "error") ?: "", json_string(result, "stderr") ?: "");
+    report(check, "with %.200s: %s\n%s", json_dump(arguments), json_string(result, "error") ?: "",
+           json_string(result, "stderr") ?: "");
 }
 
 static void try_edges(struct check *check)
@@ -142,8 +154,10 @@ static void try_edges(struct check *check)
         }
     }
     if (check->calls == before)
-        text_print(stdout, "warning: %s was never run: the policy refused it, or no value fitted; give its "
-                           "parameters \"examples\"\n", check->tool->name);
+        text_print(stdout,
+                   "warning: %s was never run: the policy refused it, or no value fitted; give its "
+                   "parameters \"examples\"\n",
+                   check->tool->name);
 }
 
 int plugin_check(const struct invocation *invocation, struct error *err)
@@ -156,7 +170,8 @@ int plugin_check(const struct invocation *invocation, struct error *err)
         return -1;
     json_each(entry, scratch.console.config->plugins)
         json_set(entry, "tool_seconds", CALL_SECONDS);
-    if (console_open(&scratch.console, invocation, TERMINAL_QUIET, (struct agent_options){ .yes = true }, err) < 0)
+    if (console_open(&scratch.console, invocation, TERMINAL_QUIET,
+                     (struct agent_options){ .yes = true }, err) < 0)
         return -1;
     struct check check = { .agent = scratch.console.agent };
     for (size_t i = 0; registry_plugin(check.agent->registry, i); i++)

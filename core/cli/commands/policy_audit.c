@@ -17,7 +17,8 @@ struct review {
 
 static void judge_again(struct review *review, json_object *record)
 {
-    struct tool tool = { .name = json_string(record, "tool"), .plugin = json_string(record, "plugin") ?: "",
+    struct tool tool = { .name = json_string(record, "tool"),
+                         .plugin = json_string(record, "plugin") ?: "",
                          .roles = json_get(record, "roles") };
     json_each(effect, json_get(record, "effects"))
         tool.effects |= (unsigned)effect_named(json_text(effect) ?: "");
@@ -26,7 +27,8 @@ static void judge_again(struct review *review, json_object *record)
     view_add(&view, workspace, workspace, true, NULL);
     json_each_member(inside, writable, json_get(record, "grants"))
         view_add(&view, inside, inside, json_object_get_boolean(writable), NULL);
-    scoped(verdict) struct verdict verdict = policy_judge(review->policy, &view, &tool, json_get(record, "arguments"));
+    scoped(verdict) struct verdict verdict =
+        policy_judge(review->policy, &view, &tool, json_get(record, "arguments"));
     review->count++;
     review->note(review, record, &verdict);
 }
@@ -39,15 +41,19 @@ static int review_audit(struct review *review, const char *named, struct error *
     const char *path = named ?: json_text(json_last(json_get(policy_audit(current), "files")));
     scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return !named && errno == ENOENT ? 0 : fail_usage(err, "cannot read the audit file %s: %m", path);
+        return !named && errno == ENOENT
+                   ? 0
+                   : fail_usage(err, "cannot read the audit file %s: %m", path);
     scoped(lines) struct lines lines = { fd, path, .limit = RECORD_LIMIT };
     int status;
     while ((status = lines_next(&lines, err)) > 0) {
         scoped(json) json_object *record = json_parse_object(lines.text, lines.length, err);
-        if (json_string(record, "tool") && json_string(record, "verdict") && text_starts(json_string(record, "workspace") ?: "", "/"))
+        if (json_string(record, "tool") && json_string(record, "verdict") &&
+            text_starts(json_string(record, "workspace") ?: "", "/"))
             judge_again(review, record);
         else if (!text_is_blank(lines.text))
-            text_print(stderr, "rein: %s:%zu: this is no audit record, and is skipped\n", path, lines.number);
+            text_print(stderr, "rein: %s:%zu: this is no audit record, and is skipped\n", path,
+                       lines.number);
     }
     return status;
 }
@@ -58,16 +64,20 @@ static void note_change(struct review *review, json_object *record, const struct
     const char *was = json_string(record, "verdict"), *now = ruling_name(verdict->ruling);
     if (text_is(was, now))
         return;
-    scoped(memory) char *key = text_format("%s -> %s  %s %s", was, now, json_string(record, "tool"), json_dump(json_get(record, "arguments")));
-    json_set(review->found, key, json_make("tool", json_string(record, "tool"), "arguments", json_object_get(json_get(record, "arguments")),
-                                           "was", was, "verdict", now, "rule", verdict->rule, "why", verdict->why, "count",
-                                           json_int(json_get(review->found, key), "count", 0) + 1));
+    scoped(memory) char *key = text_format("%s -> %s  %s %s", was, now, json_string(record, "tool"),
+                                           json_dump(json_get(record, "arguments")));
+    json_set(review->found, key,
+             json_make("tool", json_string(record, "tool"), "arguments",
+                       json_object_get(json_get(record, "arguments")), "was", was, "verdict", now,
+                       "rule", verdict->rule, "why", verdict->why, "count",
+                       json_int(json_get(review->found, key), "count", 0) + 1));
 }
 
 int policy_replay(const struct invocation *invocation, struct error *err)
 {
     scoped(config) struct config *config = config_load(invocation->flags, err);
-    scoped(policy) struct policy *draft = config ? policy_load_draft(config, invocation->words[0], err) : NULL;
+    scoped(policy) struct policy *draft =
+        config ? policy_load_draft(config, invocation->words[0], err) : NULL;
     scoped(json) json_object *changes = json_object_new_object(), *list = json_object_new_array();
     struct review review = { config, draft, note_change, changes, 0 };
     if (!draft || review_audit(&review, invocation->words[1], err) < 0)
@@ -77,7 +87,8 @@ int policy_replay(const struct invocation *invocation, struct error *err)
         changed += json_int(change, "count", 0);
         json_push(list, json_object_get(change));
         if (!invocation->json)
-            text_print(stdout, "%.300s\n    %jd× · %s · %s\n", heading, (intmax_t)json_int(change, "count", 0),
+            text_print(stdout, "%.300s\n    %jd× · %s · %s\n", heading,
+                       (intmax_t)json_int(change, "count", 0),
                        json_string(change, "rule") ?: "no rule", json_string(change, "why"));
     }
     if (invocation->json)
@@ -94,7 +105,8 @@ static void note_answer(struct review *review, json_object *record, const struct
     json_each(rule, verdict->proposal) {
         scoped(memory) char *text = rule_show(rule);
         if (!json_has(review->found, text))
-            json_set(review->found, text, json_make("rule", json_object_get(rule), "approved", 0, "refused", 0));
+            json_set(review->found, text,
+                     json_make("rule", json_object_get(rule), "approved", 0, "refused", 0));
         json_object *tally = json_get(review->found, text);
         const char *answer = json_flag(record, "allowed", false) ? "approved" : "refused";
         json_set(tally, answer, json_int(tally, answer, 0) + 1);
@@ -113,13 +125,16 @@ int policy_suggest(const struct invocation *invocation, struct error *err)
         if (json_int(tally, "approved", 0) < APPROVALS_NEEDED || json_int(tally, "refused", 0))
             continue;
         if (!invocation->json)
-            text_print(stdout, "%s  - %s  # approved %jd times\n", json_count(list) ? "" : "allow:\n", text,
+            text_print(stdout, "%s  - %s  # approved %jd times\n",
+                       json_count(list) ? "" : "allow:\n", text,
                        (intmax_t)json_int(tally, "approved", 0));
         json_push(list, json_object_get(tally));
     }
     if (invocation->json)
         return print_json(list, err);
     if (!json_count(list))
-        printf("# Nothing to suggest: in %zu decisions, no rule was approved twice and never refused.\n", review.count);
+        printf(
+            "# Nothing to suggest: in %zu decisions, no rule was approved twice and never refused.\n",
+            review.count);
     return 0;
 }

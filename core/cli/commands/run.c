@@ -13,26 +13,32 @@ static int read_piped(struct buffer *piped, struct cancel *cancel, struct error 
     if (fstat(STDIN_FILENO, &status) < 0 || S_ISCHR(status.st_mode))
         return 0;
     for (double deadline = clock_now() + PATIENCE_SECONDS;;) {
-        int ready = cancel_poll(cancel, &(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, deadline, err);
+        int ready =
+            cancel_poll(cancel, &(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, deadline, err);
         if (ready < 0)
             return -1;
         if (!ready) {
-            fputs("rein: waiting for the end of piped input on stdin; add </dev/null if there is none\n", stderr);
+            fputs(
+                "rein: waiting for the end of piped input on stdin; add </dev/null if there is none\n",
+                stderr);
             deadline = 0;
             continue;
         }
-        ssize_t got = TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer_reserve(piped, BLOCK_SIZE), BLOCK_SIZE));
+        ssize_t got =
+            TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer_reserve(piped, BLOCK_SIZE), BLOCK_SIZE));
         if (got <= 0)
             return got < 0 ? fail(err, "cannot read stdin: %m") : 0;
         if (memchr(piped->bytes + piped->length, 0, (size_t)got))
             return fail_usage(err, "the piped input is binary; give the file with --file");
         buffer_set_length(piped, piped->length + (size_t)got);
         if (piped->length > PIPED_LIMIT)
-            return fail_usage(err, "the piped input is over %d MiB; give the file with --file", PIPED_LIMIT >> 20);
+            return fail_usage(err, "the piped input is over %d MiB; give the file with --file",
+                              PIPED_LIMIT >> 20);
     }
 }
 
-static int read_prompt(struct buffer *prompt, const struct invocation *invocation, struct error *err)
+static int read_prompt(struct buffer *prompt, const struct invocation *invocation,
+                       struct error *err)
 {
     scoped(buffer) struct buffer piped = { 0 };
     for (char **word = invocation->words; *word; word++)
@@ -41,8 +47,11 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
         return -1;
     buffer_drop_bom(&piped);
     if (piped.length)
-        buffer_printf(prompt, "%s%.*s", prompt->length ? "\n\n" : "", (int)piped.length, piped.bytes);
-    return text_is_blank(prompt->bytes) ? fail_usage(err, "there is no task: give it as `rein run PROMPT`, or pipe it in") : 0;
+        buffer_printf(prompt, "%s%.*s", prompt->length ? "\n\n" : "", (int)piped.length,
+                      piped.bytes);
+    return text_is_blank(prompt->bytes)
+               ? fail_usage(err, "there is no task: give it as `rein run PROMPT`, or pipe it in")
+               : 0;
 }
 
 static int run(const struct invocation *invocation, struct error *err)
@@ -52,12 +61,15 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(buffer) struct buffer prompt = { 0 };
     scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
     if ((schema_path && !schema) || read_prompt(&prompt, invocation, err) < 0 ||
-        console_open(&console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN, (struct agent_options){ .converses = true }, err) < 0 ||
+        console_open(&console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN,
+                     (struct agent_options){ .converses = true }, err) < 0 ||
         agent_begin(console.agent, flags_value(invocation->flags, "model"), err) < 0)
         return -1;
     struct task task = { prompt.bytes, json_get(invocation->flags->given, "file"), schema };
     scoped(json) json_object *end = agent_turn(console.agent, &task);
-    return terminal_check(console.terminal, err) < 0 ? -1 : (int)json_int(end, "exit", FAULT_FAILED);
+    return terminal_check(console.terminal, err) < 0 ? -1
+                                                     : (int)json_int(end, "exit", FAULT_FAILED);
 }
 
-const struct command run_command = { "run", "PROMPT", "Do one task; piped input is added to the prompt", NULL, run };
+const struct command run_command = { "run", "PROMPT",
+                                     "Do one task; piped input is added to the prompt", NULL, run };

@@ -8,8 +8,9 @@ static int list(const struct invocation *invocation, struct error *err)
     if (invocation->json)
         return print_json(sessions, err);
     json_each(session, sessions)
-        text_print(stdout, "%-22s %.16s  %s  %s\n", json_string(session, "id"), json_string(session, "updated"),
-                   json_string(session, "workspace") ?: "-", json_string(session, "title") ?: "");
+        text_print(stdout, "%-22s %.16s  %s  %s\n", json_string(session, "id"),
+                   json_string(session, "updated"), json_string(session, "workspace") ?: "-",
+                   json_string(session, "title") ?: "");
     return 0;
 }
 
@@ -55,7 +56,8 @@ static int show(const struct invocation *invocation, struct error *err)
     if (invocation->words[1] && !is_page)
         return usage_of(&sessions_command, err);
     scoped(memory) char *folder = session_find(invocation->words[0], err);
-    scoped(json) json_object *report = folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
+    scoped(json) json_object *report =
+        folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
     if (!report)
         return -1;
     if (is_page)
@@ -95,12 +97,17 @@ static int remove_all(const struct invocation *invocation, struct error *err)
 
 static int run(const struct invocation *invocation, struct error *err)
 {
-    static const struct action actions[] = { { "list", 0, 0, list }, { "show", 1, 2, show }, { "replay", 1, 1, sessions_replay },
-                                             { "stop", 1, 1, stop }, { "rm", 1, SIZE_MAX, remove_all }, { 0 } };
+    static const struct action actions[] = { { "list", 0, 0, list },
+                                             { "show", 1, 2, show },
+                                             { "replay", 1, 1, sessions_replay },
+                                             { "stop", 1, 1, stop },
+                                             { "rm", 1, SIZE_MAX, remove_all },
+                                             { 0 } };
     return action_run(&sessions_command, actions, invocation, err);
 }
 
 const struct command sessions_command = {
-    "sessions", "list\nshow ID [--html [FILE]]\nreplay ID\nstop ID\nrm ID...", "List, show, replay, stop and remove sessions",
+    "sessions", "list\nshow ID [--html [FILE]]\nreplay ID\nstop ID\nrm ID...",
+    "List, show, replay, stop and remove sessions",
     (const struct flag[]){ { "html", 0, NULL, "Show it as one web page" }, { 0 } }, run
 };

@@ -29,20 +29,26 @@ static struct answer answer_as_before(void *context, json_object *, struct cance
 }
 
 /* Prints what differs. A refusal is the same whatever its words. */
-static bool compare(const struct replay *replay, json_object *then, json_object *now, enum fault fault)
+static bool compare(const struct replay *replay, json_object *then, json_object *now,
+                    enum fault fault)
 {
-    static const char *const members[] = { "ok", "exitCode", "error", "stdout", "stderr", "diffPreview", "images" };
+    static const char *const members[] = { "ok",     "exitCode",    "error", "stdout",
+                                           "stderr", "diffPreview", "images" };
     bool is_same = true;
     if (fault == FAULT_REFUSED && json_flag(replay->call, "refused", false))
         return true;
     for (size_t i = 0; i < countof(members); i++) {
         const char *before = json_dump(json_get(then, members[i]));
-        scoped(memory) char *after = text_replace(json_dump(json_get(now, members[i])), replay->scratch.console.config->workspace, replay->original);
+        scoped(memory) char *after =
+            text_replace(json_dump(json_get(now, members[i])),
+                         replay->scratch.console.config->workspace, replay->original);
         if (text_is(before, after))
             continue;
         if (is_same)
-            text_print(stdout, "%s %.200s differs\n", json_string(then, "name"), json_dump(json_get(replay->call, "arguments")));
-        text_print(stdout, "  %s was: %.*s\n  %s now: %.*s\n", members[i], SHOWN_LENGTH, before, members[i], SHOWN_LENGTH, after);
+            text_print(stdout, "%s %.200s differs\n", json_string(then, "name"),
+                       json_dump(json_get(replay->call, "arguments")));
+        text_print(stdout, "  %s was: %.*s\n  %s now: %.*s\n", members[i], SHOWN_LENGTH, before,
+                   members[i], SHOWN_LENGTH, after);
         is_same = false;
     }
     return is_same;
@@ -61,7 +67,8 @@ static void call_again(struct replay *replay, json_object *then)
         replay->skipped++;
         return;
     }
-    scoped(memory) char *arguments = text_replace(json_dump(json_get(replay->call, "arguments")), replay->original, agent->config->workspace);
+    scoped(memory) char *arguments = text_replace(json_dump(json_get(replay->call, "arguments")),
+                                                  replay->original, agent->config->workspace);
     enum fault fault;
     scoped(json) json_object *now = agent_call(agent, name, arguments, &fault);
     if (compare(replay, then, now, fault))
@@ -90,21 +97,30 @@ static void on_event(void *context, json_object *event)
 int sessions_replay(const struct invocation *invocation, struct error *err)
 {
     scoped(memory) char *folder = session_find(invocation->words[0], err);
-    scoped(json) json_object *report = folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
+    scoped(json) json_object *report =
+        folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
     scoped(config) struct config *config = report ? config_load(invocation->flags, err) : NULL;
     if (!config)
         return -1;
-    scoped(replay) struct replay replay = { .original = json_string(report, "workspace") ?: config->workspace,
-                                            .reaches_outside = flags_count(invocation->flags, "yes") };
-    const char *source = flags_count(invocation->flags, "workspace") ? config->workspace : replay.original;
-    struct agent_options options = { .front = { { print_notice, &replay }, answer_as_before, "replay" } };
+    scoped(replay) struct replay replay = {
+        .original = json_string(report, "workspace") ?: config->workspace,
+        .reaches_outside = flags_count(invocation->flags, "yes")
+    };
+    const char *source =
+        flags_count(invocation->flags, "workspace") ? config->workspace : replay.original;
+    struct agent_options options = { .front = {
+                                         { print_notice, &replay }, answer_as_before, "replay" } };
     if (scratch_make(&replay.scratch, config, source, replay.reaches_outside, err) < 0 ||
         console_open(&replay.scratch.console, invocation, TERMINAL_QUIET, options, err) < 0)
         return -1;
-    scoped(memory) char *inputs = path_absolute(folder, "input"), *copy = path_absolute(replay.scratch.console.agent->session->folder, "input");
+    scoped(memory) char *inputs = path_absolute(folder, "input"),
+                        *copy =
+                            path_absolute(replay.scratch.console.agent->session->folder, "input");
     if ((file_exists(inputs) && folder_copy(inputs, copy, err) < 0) ||
-        session_read(folder, &(struct listener){ on_event, &replay }, NULL, err) < 0 || cancel_check(invocation->cancel, err) < 0)
+        session_read(folder, &(struct listener){ on_event, &replay }, NULL, err) < 0 ||
+        cancel_check(invocation->cancel, err) < 0)
         return -1;
-    printf("%zu the same, %zu different, %zu skipped\n", replay.same, replay.different, replay.skipped);
+    printf("%zu the same, %zu different, %zu skipped\n", replay.same, replay.different,
+           replay.skipped);
     return replay.different ? FAULT_FAILED : 0;
 }

@@ -7,7 +7,8 @@ static void print_tool(const struct tool *tool, bool is_offered)
     const char *comma = "";
     text_print(stdout, "%s(", tool->name);
     json_each_member(name, schema, json_get(tool->schema, "properties")) {
-        text_print(stdout, "%s%s%s", comma, name, json_contains(json_get(tool->schema, "required"), name) ? "" : "?");
+        text_print(stdout, "%s%s%s", comma, name,
+                   json_contains(json_get(tool->schema, "required"), name) ? "" : "?");
         comma = ", ";
     }
     text_print(stdout, ")  [%s:%s", tool->plugin, json_count(effects) ? "" : " none");

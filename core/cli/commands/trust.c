@@ -11,7 +11,8 @@ static void show(json_object *survey)
     json_each_member(path, digest, survey) {
         scoped(buffer) struct buffer content = { 0 };
         text_print(stdout, "%s (sha256 %s)\n", path, json_text(digest));
-        if (!text_ends(path, ".yaml") || file_read(path, SHOWN_LIMIT, &content, &(struct error){ 0 }) < 0)
+        if (!text_ends(path, ".yaml") ||
+            file_read(path, SHOWN_LIMIT, &content, &(struct error){ 0 }) < 0)
             continue;
         for (char *rest = content.bytes; rest && *rest;) {
             const char *line = strsep(&rest, "\n");
@@ -28,7 +29,8 @@ static bool is_confirmed(const struct invocation *invocation)
         return true;
     printf("Allow these files to choose plugins, commands and rules for this workspace? [y/N] ");
     fflush(stdout);
-    return fgets(answer, sizeof answer, stdin) && (text_is(answer, "y\n") || text_is(answer, "yes\n"));
+    return fgets(answer, sizeof answer, stdin) &&
+           (text_is(answer, "y\n") || text_is(answer, "yes\n"));
 }
 
 static int run(const struct invocation *invocation, struct error *err)
@@ -43,7 +45,8 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(json) json_object *survey = trust_survey(config->workspace, err);
     if (!survey)
         return -1;
-    if (!json_first_member(json_at(survey, TRUST_SETTINGS)) && !json_first_member(json_at(survey, TRUST_SKILLS))) {
+    if (!json_first_member(json_at(survey, TRUST_SETTINGS)) &&
+        !json_first_member(json_at(survey, TRUST_SKILLS))) {
         text_print(stdout, "%s has no .rein/ and no skills to trust.\n", config->workspace);
         return 0;
     }

@@ -45,7 +45,8 @@ static int read_character(EditLine *line, wchar_t *character)
 {
     mbstate_t state = { 0 };
     for (char byte;;) {
-        if (cancel_poll(editor_of(line)->cancel, &(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0, &(struct error){ 0 }) < 0)
+        if (cancel_poll(editor_of(line)->cancel, &(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0,
+                        &(struct error){ 0 }) < 0)
             return -1;
         if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1)
             return 0;
@@ -65,7 +66,8 @@ static bool is_empty(EditLine *line)
 static unsigned char on_paste(EditLine *line, wint_t)
 {
     size_t matched = 0;
-    for (wchar_t next, last = 0; PASTE_END[matched] && read_character(line, &next) == 1; last = next) {
+    for (wchar_t next, last = 0; PASTE_END[matched] && read_character(line, &next) == 1;
+         last = next) {
         matched = next == PASTE_END[matched] ? matched + 1 : next == *PASTE_END;
         bool is_full = el_wline(line)->lastchar - el_wline(line)->buffer > MESSAGE_LIMIT;
         if (!(next == L'\n' && last == L'\r') && (!is_full || matched))
@@ -108,9 +110,10 @@ static void bind_keys(EditLine *line)
     el_wset(line, EL_ADDFN, L"rein-switch", L"Switch between chat and exec", on_control_e);
     el_wset(line, EL_ADDFN, L"rein-space", L"Insert a tab or a newline", on_space);
     static const char *const keys[][2] = {
-        { "\\e[200~", "rein-paste" }, { "^J", "rein-enter" },      { "^M", "rein-enter" },
-        { "^X^E", "ed-newline" },     { "^E", "rein-switch" },     { "\\e^J", "rein-space" },
-        { "\\e^M", "rein-space" },  { "^I", "rein-space" }, { "^W", "ed-delete-prev-word" }, { "^R", "em-inc-search-prev" },
+        { "\\e[200~", "rein-paste" },   { "^J", "rein-enter" },  { "^M", "rein-enter" },
+        { "^X^E", "ed-newline" },       { "^E", "rein-switch" }, { "\\e^J", "rein-space" },
+        { "\\e^M", "rein-space" },      { "^I", "rein-space" },  { "^W", "ed-delete-prev-word" },
+        { "^R", "em-inc-search-prev" },
     };
     for (size_t i = 0; i < countof(keys); i++)
         el_set(line, EL_BIND, keys[i][0], keys[i][1], NULL);
@@ -119,7 +122,8 @@ static void bind_keys(EditLine *line)
 struct editor *editor_open(struct cancel *cancel)
 {
     struct editor *editor = allocate(sizeof *editor);
-    *editor = (struct editor){ cancel, .piped = { STDIN_FILENO, "stdin", MESSAGE_LIMIT, .cancel = cancel } };
+    *editor = (struct editor){ cancel, .piped = { STDIN_FILENO, "stdin", MESSAGE_LIMIT,
+                                                  .cancel = cancel } };
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return editor;
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -162,17 +166,23 @@ static const char *edit(struct editor *editor, const char *typed)
         el_push(editor->line, typed);
     const char *text = el_gets(editor->line, &(int){ 0 });
     el_set(editor->line, EL_PREP_TERM, 0);
-    fputs(editor->switches ? "\033[?2004l\r\033[K" : text ? "\033[?2004l" : "\033[?2004l\n", stdout);
+    fputs(editor->switches ? "\033[?2004l\r\033[K"
+          : text           ? "\033[?2004l"
+                           : "\033[?2004l\n",
+          stdout);
     fflush(stdout);
     return text;
 }
 
-enum editor_outcome editor_read(struct editor *editor, const char *prompt, const char *typed, char **line)
+enum editor_outcome editor_read(struct editor *editor, const char *prompt, const char *typed,
+                                char **line)
 {
     struct error ignored;
     editor->prompt = prompt;
     editor->switches = false;
-    const char *text = editor->line ? edit(editor, typed) : lines_next(&editor->piped, &ignored) > 0 ? editor->piped.text : NULL;
+    const char *text = editor->line                               ? edit(editor, typed)
+                       : lines_next(&editor->piped, &ignored) > 0 ? editor->piped.text
+                                                                  : NULL;
     if (cancel_check(editor->cancel, &ignored) < 0)
         return EDITOR_CANCELLED;
     if (!text)

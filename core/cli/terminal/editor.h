@@ -13,4 +13,5 @@ enum editor_outcome {
 struct editor *editor_open(struct cancel *cancel);
 void drop_editor(struct editor **editor);
 /* `typed` is what was typed ahead. `*line` is the caller's. */
-enum editor_outcome editor_read(struct editor *editor, const char *prompt, const char *typed, char **line);
+enum editor_outcome editor_read(struct editor *editor, const char *prompt, const char *typed,
+                                char **line);

@@ -6,4 +6,5 @@
 json_object *tasks_load(const char *path, struct error *err);
 
 /* kubernetes.c */
-int job_print(const struct launch *launch, const char *tasks, const char *out, long shards, struct error *err);
+int job_print(const struct launch *launch, const char *tasks, const char *out, long shards,
+              struct error *err);

@@ -21,7 +21,8 @@ struct loading {
 
 static json_object *located(const struct loading *loading, const char *source)
 {
-    scoped(memory) char *path = strstr(source, "://") ? text_copy(source) : path_absolute(loading->folder, source);
+    scoped(memory) char *path =
+        strstr(source, "://") ? text_copy(source) : path_absolute(loading->folder, source);
     return json_new_text(path);
 }
 
@@ -31,17 +32,21 @@ static int settle(const struct loading *loading, json_object *task, size_t line,
     schema_fill(loading->schema, task);
     if (schema_check(loading->schema, task, &mismatch) < 0)
         return fail(err, "%s", mismatch.text);
-    scoped(memory) char *id = json_has(task, "id") ? text_copy(json_string(task, "id") ?: json_dump(json_get(task, "id"))) : text_format("line-%zu", line);
+    scoped(memory) char *id =
+        json_has(task, "id") ? text_copy(json_string(task, "id") ?: json_dump(json_get(task, "id")))
+                             : text_format("line-%zu", line);
     if (session_check_id(id, err) < 0)
         return -1;
     if (json_has(loading->seen, id))
-        return fail(err, "line %jd has the id `%s` too; give each task its own", (intmax_t)json_int(loading->seen, id, 0), id);
+        return fail(err, "line %jd has the id `%s` too; give each task its own",
+                    (intmax_t)json_int(loading->seen, id, 0), id);
     json_set(loading->seen, id, line);
     json_set(task, "id", id);
     if (json_string(task, "schema"))
         json_set(task, "schema", located(loading, json_string(task, "schema")));
     json_each(file, json_get(task, "files"))
-        json_object_array_put_idx(json_get(task, "files"), file_index, located(loading, json_text(file)));
+        json_object_array_put_idx(json_get(task, "files"), file_index,
+                                  located(loading, json_text(file)));
     return 0;
 }
 
@@ -53,15 +58,19 @@ json_object *tasks_load(const char *path, struct error *err)
         return NULL;
     }
     scoped(memory) char *folder = path_parent(path);
-    scoped(json) json_object *schema = json_literal(task_schema), *seen = json_object_new_object(), *tasks = json_object_new_array();
+    scoped(json) json_object *schema = json_literal(task_schema), *seen = json_object_new_object(),
+                             *tasks = json_object_new_array();
     scoped(lines) struct lines lines = { fd, path, .limit = LINE_LIMIT };
     int status;
     while ((status = lines_next(&lines, err)) > 0 && json_count(tasks) < TASK_LIMIT) {
         if (text_is_blank(lines.text) && strlen(lines.text) == lines.length)
             continue;
-        error_set(err, FAULT_USAGE, "the line is over %d MiB; give its text as a file", LINE_LIMIT >> 20);
-        scoped(json) json_object *task = lines.is_cut ? NULL : json_parse_object(lines.text, lines.length, err);
-        bool is_sound = task && settle(&(struct loading){ folder, schema, seen }, task, lines.number, err) == 0;
+        error_set(err, FAULT_USAGE, "the line is over %d MiB; give its text as a file",
+                  LINE_LIMIT >> 20);
+        scoped(json) json_object *task =
+            lines.is_cut ? NULL : json_parse_object(lines.text, lines.length, err);
+        bool is_sound =
+            task && settle(&(struct loading){ folder, schema, seen }, task, lines.number, err) == 0;
         json_push(tasks, is_sound ? take(task) : json_make("error", err->text));
         json_set(json_last(tasks), "line", lines.number);
     }

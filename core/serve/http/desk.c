@@ -8,7 +8,8 @@ enum { HELD_BYTES = 4 << 20, RECALL_BYTES = 8 << 20, STACK_SIZE = 2 << 20 };
 
 static void wait_until(struct desk *desk, double deadline)
 {
-    struct timespec until = { (time_t)deadline, (long)((deadline - (double)(time_t)deadline) * 1e9) };
+    struct timespec until = { (time_t)deadline,
+                              (long)((deadline - (double)(time_t)deadline) * 1e9) };
     pthread_cond_clockwait(&desk->changed, &desk->lock, CLOCK_MONOTONIC, &until);
 }
 
@@ -28,11 +29,13 @@ static void forget_older_half(struct desk *desk)
 /* The desk is free from the moment that a client can see the end. */
 static void tell(struct desk *desk, json_object *event, bool is_end)
 {
-    size_t appended = desk->agent ? desk->agent->session->appended : 0, fresh = appended - desk->appended;
+    size_t appended = desk->agent ? desk->agent->session->appended : 0,
+           fresh = appended - desk->appended;
     char *text = text_copy(json_dump(event));
     desk->appended = appended;
     pthread_mutex_lock(&desk->lock);
-    desk->last_id = fresh ? (desk->last_id / IDS_PER_RECORD + (int64_t)fresh) * IDS_PER_RECORD : desk->last_id + 1;
+    desk->last_id = fresh ? (desk->last_id / IDS_PER_RECORD + (int64_t)fresh) * IDS_PER_RECORD
+                          : desk->last_id + 1;
     append(desk->events, desk->count) = (struct told){ desk->last_id, text, is_end };
     if ((desk->bytes += strlen(text) + sizeof(struct told)) > HELD_BYTES)
         forget_older_half(desk);
@@ -58,7 +61,8 @@ bool desk_next(struct desk *desk, int64_t after, double seconds, struct told *ev
         index--;
     bool is_there = index < desk->count;
     if (is_there)
-        *event = (struct told){ desk->events[index].id, text_copy(desk->events[index].text), desk->events[index].is_end };
+        *event = (struct told){ desk->events[index].id, text_copy(desk->events[index].text),
+                                desk->events[index].is_end };
     pthread_mutex_unlock(&desk->lock);
     return is_there;
 }
@@ -73,23 +77,27 @@ struct recall {
 static void recall_record(void *context, json_object *event)
 {
     struct recall *recall = context;
-    if (event_is(event, "damage") || (recall->id += IDS_PER_RECORD) <= recall->after || recall->id > recall->until || recall->bytes > RECALL_BYTES)
+    if (event_is(event, "damage") || (recall->id += IDS_PER_RECORD) <= recall->after ||
+        recall->id > recall->until || recall->bytes > RECALL_BYTES)
         return;
     const char *text = json_dump(event);
-    recall->each(recall->context, &(struct told){ recall->id, (char *)text, event_is(event, "end") });
+    recall->each(recall->context,
+                 &(struct told){ recall->id, (char *)text, event_is(event, "end") });
     recall->bytes += strlen(text);
     recall->after = recall->id;
 }
 
 static void read_log(const struct desk *desk, struct recall *recall)
 {
-    struct error ignored; /* a session with no log has no events, and a turn reports any other fault */
+    struct error
+        ignored; /* a session with no log has no events, and a turn reports any other fault */
     scoped(memory) char *folder = session_find(desk->id, &ignored);
     if (folder)
         session_read(folder, &(struct listener){ recall_record, recall }, NULL, &ignored);
 }
 
-void desk_recall(struct desk *desk, int64_t *after, void (*each)(void *context, const struct told *event), void *context)
+void desk_recall(struct desk *desk, int64_t *after,
+                 void (*each)(void *context, const struct told *event), void *context)
 {
     pthread_mutex_lock(&desk->lock);
     struct recall recall = { 0, *after, desk->forgotten_id, 0, each, context };
@@ -110,7 +118,8 @@ static struct answer ask(void *context, json_object *question, struct cancel *ca
     pthread_mutex_lock(&desk->lock);
     desk->asking = text_copy(json_string(question, "id"));
     pthread_mutex_unlock(&desk->lock);
-    scoped(json) json_object *event = json_make("type", "approval", "seconds", desk->hub->approval_seconds);
+    scoped(json) json_object *event =
+        json_make("type", "approval", "seconds", desk->hub->approval_seconds);
     json_update(event, question);
     tell(desk, event, false);
 
@@ -119,7 +128,9 @@ static struct answer ask(void *context, json_object *question, struct cancel *ca
     pthread_mutex_lock(&desk->lock);
     while (desk->asking && !cancel->requested && clock_now() < deadline)
         wait_until(desk, deadline);
-    struct answer answer = desk->asking ? (struct answer){ ANSWER_NO, text_copy("nobody answered in time") } : desk->answer;
+    struct answer answer = desk->asking
+                               ? (struct answer){ ANSWER_NO, text_copy("nobody answered in time") }
+                               : desk->answer;
     free(take(desk->asking));
     pthread_mutex_unlock(&desk->lock);
     return answer;
@@ -144,8 +155,10 @@ bool desk_answer(struct desk *desk, const char *call, struct answer answer)
 
 int desk_wake(struct desk *desk, bool converses, struct error *err)
 {
-    struct agent_options options = { .front = { { on_event, desk }, ask, "http" }, .cancel = &desk->cancel,
-                                     .session = desk->id, .yes = desk->hub->yes };
+    struct agent_options options = { .front = { { on_event, desk }, ask, "http" },
+                                     .cancel = &desk->cancel,
+                                     .session = desk->id,
+                                     .yes = desk->hub->yes };
     if (!desk->agent && !(desk->agent = agent_open(desk->config, &options, err)))
         return -1;
     return converses ? agent_begin(desk->agent, desk->hub->model, err) : 0;
@@ -153,7 +166,8 @@ int desk_wake(struct desk *desk, bool converses, struct error *err)
 
 json_object *message_job(struct desk *desk, json_object *request, struct error *err)
 {
-    struct task task = { .prompt = json_string(request, "text"), .schema = json_get(request, "schema") };
+    struct task task = { .prompt = json_string(request, "text"),
+                         .schema = json_get(request, "schema") };
     desk->can_ask = true;
     return desk_wake(desk, true, err) < 0 ? NULL : agent_turn(desk->agent, &task);
 }
@@ -162,9 +176,11 @@ json_object *command_job(struct desk *desk, json_object *request, struct error *
 {
     if (desk_wake(desk, false, err) < 0)
         return NULL;
-    double seconds = json_number(request, "seconds", json_number(config_get(desk->config, "limits"), "tool_seconds", 0));
+    double seconds = json_number(
+        request, "seconds", json_number(config_get(desk->config, "limits"), "tool_seconds", 0));
     json_object *result = agent_command(desk->agent, json_string(request, "command"), seconds);
-    return json_make("type", "end", "status", json_flag(result, "ok", false) ? "done" : "failed", "session", desk->id, "result", result);
+    return json_make("type", "end", "status", json_flag(result, "ok", false) ? "done" : "failed",
+                     "session", desk->id, "result", result);
 }
 
 struct job {
@@ -179,15 +195,18 @@ static void *do_job(void *context)
     struct desk *desk = job->desk;
     struct error err;
     scoped(json) json_object *request = job->request;
-    scoped(json) json_object *end = job->run(desk, request, &err) ?:
-        json_make("type", "end", "status", "failed", "exit", (int)err.fault, "session", desk->id, "text", "", "error", err.text);
+    scoped(json) json_object *end =
+        job->run(desk, request, &err)
+            ?: json_make("type", "end", "status", "failed", "exit", (int)err.fault, "session",
+                         desk->id, "text", "", "error", err.text);
     hub_count_job(desk->hub, -1);
     tell(desk, end, true);
     hub_release(desk);
     return NULL;
 }
 
-int desk_start(struct desk *desk, job_fn *run, json_object *request, int64_t *after, struct error *err)
+int desk_start(struct desk *desk, job_fn *run, json_object *request, int64_t *after,
+               struct error *err)
 {
     pthread_mutex_lock(&desk->lock);
     bool was_busy = desk->is_busy;
@@ -197,7 +216,8 @@ int desk_start(struct desk *desk, job_fn *run, json_object *request, int64_t *af
         cancel_reset(&desk->cancel);
     pthread_mutex_unlock(&desk->lock);
     if (was_busy)
-        return fail_as(err, FAULT_REFUSED, "the session is busy; wait for its `end` event, or interrupt it");
+        return fail_as(err, FAULT_REFUSED,
+                       "the session is busy; wait for its `end` event, or interrupt it");
 
     struct job *job = allocate(sizeof *job);
     *job = (struct job){ desk, run, json_copy(request) };
@@ -236,8 +256,12 @@ void desk_interrupt(struct desk *desk, bool waits)
 struct desk *desk_open(struct hub *hub, const char *id, struct config *config, struct error *err)
 {
     struct desk *desk = allocate(sizeof *desk);
-    *desk = (struct desk){ text_copy(id), hub, .config = config, .cancel.fd = -1,
-                           .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
+    *desk = (struct desk){ text_copy(id),
+                           hub,
+                           .config = config,
+                           .cancel.fd = -1,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .changed = PTHREAD_COND_INITIALIZER };
     struct recall counting = { .after = INT64_MAX };
     read_log(desk, &counting);
     desk->last_id = desk->forgotten_id = counting.id;

@@ -35,7 +35,7 @@ struct desk {
     struct told *events; /* the most recent */
     size_t count, bytes;
     int64_t last_id, forgotten_id;
-    char *asking;    /* the id of the call that waits for an answer */
+    char *asking; /* the id of the call that waits for an answer */
     struct answer answer;
 };
 
@@ -46,7 +46,8 @@ struct desk *desk_open(struct hub *hub, const char *id, struct config *config, s
 void desk_close(struct desk *desk);
 /* Start a job on a copy of the request. `*after` is the id that its events follow. FAULT_REFUSED
  * if one is running. */
-int desk_start(struct desk *desk, job_fn *job, json_object *request, int64_t *after, struct error *err);
+int desk_start(struct desk *desk, job_fn *job, json_object *request, int64_t *after,
+               struct error *err);
 /* Stop the job, if any. */
 void desk_interrupt(struct desk *desk, bool waits);
 /* False if that call is not waiting. Takes the answer. */
@@ -55,7 +56,8 @@ bool desk_answer(struct desk *desk, const char *call, struct answer answer);
 bool desk_next(struct desk *desk, int64_t after, double seconds, struct told *event);
 bool desk_is_busy(struct desk *desk);
 /* Logged events after `*after` that the desk no longer holds, in bounded pieces. Moves `*after`. */
-void desk_recall(struct desk *desk, int64_t *after, void (*each)(void *context, const struct told *event), void *context);
+void desk_recall(struct desk *desk, int64_t *after,
+                 void (*each)(void *context, const struct told *event), void *context);
 
 /* For jobs: open the agent, and for a conversation its model and log too. */
 int desk_wake(struct desk *desk, bool converses, struct error *err);

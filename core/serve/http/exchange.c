@@ -11,7 +11,8 @@ const char *exchange_header(const struct exchange *exchange, const char *name)
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
-enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *type, struct MHD_Response *response)
+enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *type,
+                        struct MHD_Response *response)
 {
     if (!response)
         return MHD_NO;
@@ -30,7 +31,8 @@ enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_ob
 {
     scoped(json) json_object *value = given;
     char *text = value ? text_format("%s\n", json_dump(value)) : text_copy("");
-    return respond(exchange, status, value ? "application/json" : NULL, MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
+    return respond(exchange, status, value ? "application/json" : NULL,
+                   MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
 }
 
 enum MHD_Result respond_error(struct exchange *exchange, unsigned status, const char *format, ...)
@@ -52,9 +54,10 @@ bool exchange_hold(struct exchange *exchange, const char *id, bool creates)
     if ((exchange->desk = hub_find(exchange->hub, id, creates, &exchange->refusal)))
         return true;
     enum fault fault = exchange->refusal.fault;
-    exchange->refusal_status = fault == FAULT_LIMIT ? MHD_HTTP_TOO_MANY_REQUESTS
+    exchange->refusal_status = fault == FAULT_LIMIT   ? MHD_HTTP_TOO_MANY_REQUESTS
                                : fault != FAULT_USAGE ? MHD_HTTP_INTERNAL_SERVER_ERROR
-                               : creates ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NOT_FOUND;
+                               : creates              ? MHD_HTTP_BAD_REQUEST
+                                                      : MHD_HTTP_NOT_FOUND;
     return false;
 }
 
@@ -93,7 +96,8 @@ static bool advance(struct exchange *exchange)
         return true;
     struct told event;
     bool is_idle = !desk_is_busy(desk);
-    if (desk_next(desk, exchange->position, is_idle && exchange->has_ended ? 0 : GLANCE_SECONDS, &event)) {
+    if (desk_next(desk, exchange->position, is_idle && exchange->has_ended ? 0 : GLANCE_SECONDS,
+                  &event)) {
         pass_on(exchange, &event);
         free(event.text);
         return true;
@@ -108,7 +112,8 @@ static ssize_t read_stream(void *context, uint64_t, char *out, size_t room)
     for (double start = clock_now(); !unsent->length;) {
         if (!advance(exchange))
             return MHD_CONTENT_READER_END_OF_STREAM;
-        if (clock_now() - start > HEARTBEAT_SECONDS) /* which also finds out a client that has gone */
+        if (clock_now() - start >
+            HEARTBEAT_SECONDS) /* which also finds out a client that has gone */
             buffer_add_text(unsent, ":\n\n");
     }
     size_t length = unsent->length < room ? unsent->length : room;
@@ -121,7 +126,8 @@ enum MHD_Result respond_stream(struct exchange *exchange)
 {
     exchange->format = exchange->format ?: format_event;
     return respond(exchange, MHD_HTTP_OK, "text/event-stream",
-                   MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_stream, exchange, NULL));
+                   MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_stream,
+                                                     exchange, NULL));
 }
 
 static void keep_end(void *context, const struct told *event)
@@ -136,5 +142,6 @@ json_object *exchange_await(struct exchange *exchange)
     exchange->format = keep_end;
     while (advance(exchange))
         ;
-    return json_parse_object(buffer_text(&exchange->unsent), exchange->unsent.length, &exchange->refusal);
+    return json_parse_object(buffer_text(&exchange->unsent), exchange->unsent.length,
+                             &exchange->refusal);
 }

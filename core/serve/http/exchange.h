@@ -31,10 +31,12 @@ typedef enum MHD_Result handler(struct exchange *exchange);
 
 const char *exchange_header(const struct exchange *exchange, const char *name);
 /* Takes the response. */
-enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *type, struct MHD_Response *response);
+enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *type,
+                        struct MHD_Response *response);
 /* Takes the value; NULL for no body. */
 enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_object *value);
-printf_like(3) enum MHD_Result respond_error(struct exchange *exchange, unsigned status, const char *format, ...);
+printf_like(3) enum MHD_Result
+    respond_error(struct exchange *exchange, unsigned status, const char *format, ...);
 /* Hold that session's desk as hub_find does, or note the refusal and give false. */
 bool exchange_hold(struct exchange *exchange, const char *id, bool creates);
 enum MHD_Result respond_refusal(struct exchange *exchange);
@@ -48,9 +50,11 @@ json_object *exchange_await(struct exchange *exchange);
 void format_event(void *exchange, const struct told *event);
 
 /* routes.c: libmicrohttpd's two callbacks. */
-enum MHD_Result on_request(void *hub, struct MHD_Connection *connection, const char *path, const char *method,
-                           const char *version, const char *bytes, size_t *length, void **state);
-void on_completed(void *hub, struct MHD_Connection *connection, void **state, enum MHD_RequestTerminationCode code);
+enum MHD_Result on_request(void *hub, struct MHD_Connection *connection, const char *path,
+                           const char *method, const char *version, const char *bytes,
+                           size_t *length, void **state);
+void on_completed(void *hub, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode code);
 
 /* files.c */
 int upload_begin(struct exchange *exchange);

@@ -10,16 +10,20 @@
 
 static int open_beneath(int folder, const char *path, int flags)
 {
-    struct open_how how = { .flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
+    struct open_how how = { .flags = (unsigned)(flags | O_CLOEXEC),
+                            .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 
 static int refuse(struct exchange *exchange)
 {
-    exchange->refusal_status = errno == EXDEV || errno == EACCES || errno == ELOOP ? MHD_HTTP_FORBIDDEN
+    exchange->refusal_status = errno == EXDEV || errno == EACCES || errno == ELOOP
+                                   ? MHD_HTTP_FORBIDDEN
                                : errno == ENOENT ? MHD_HTTP_NOT_FOUND
-                               : errno == ENOSPC ? MHD_HTTP_INSUFFICIENT_STORAGE : MHD_HTTP_BAD_REQUEST;
-    return fail(&exchange->refusal, "%s: %s", exchange->rest, errno == EXDEV ? "it leads outside the workspace" : strerror(errno));
+                               : errno == ENOSPC ? MHD_HTTP_INSUFFICIENT_STORAGE
+                                                 : MHD_HTTP_BAD_REQUEST;
+    return fail(&exchange->refusal, "%s: %s", exchange->rest,
+                errno == EXDEV ? "it leads outside the workspace" : strerror(errno));
 }
 
 static int open_workspace(const struct exchange *exchange)
@@ -29,13 +33,16 @@ static int open_workspace(const struct exchange *exchange)
 
 enum MHD_Result get_file(struct exchange *exchange)
 {
-    scoped(fd) int workspace = open_workspace(exchange), fd = open_beneath(workspace, exchange->rest, O_RDONLY | O_NONBLOCK);
+    scoped(fd) int workspace = open_workspace(exchange),
+                   fd = open_beneath(workspace, exchange->rest, O_RDONLY | O_NONBLOCK);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return refuse(exchange), respond_refusal(exchange);
     if (!S_ISREG(status.st_mode))
-        return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "%s is not a regular file", exchange->rest);
-    return respond(exchange, MHD_HTTP_OK, "application/octet-stream", MHD_create_response_from_fd64((uint64_t)status.st_size, take_fd(&fd)));
+        return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "%s is not a regular file",
+                             exchange->rest);
+    return respond(exchange, MHD_HTTP_OK, "application/octet-stream",
+                   MHD_create_response_from_fd64((uint64_t)status.st_size, take_fd(&fd)));
 }
 
 static const char *last_name(const char *path)
@@ -58,16 +65,19 @@ int upload_begin(struct exchange *exchange)
     }
     exchange->partial_name = text_format(".upload-%s", random);
     if (exchange->folder >= 0)
-        exchange->file = openat(exchange->folder, exchange->partial_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        exchange->file = openat(exchange->folder, exchange->partial_name,
+                                O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     return exchange->file < 0 ? refuse(exchange) : 0;
 }
 
 enum MHD_Result put_file(struct exchange *exchange)
 {
-    if (renameat(exchange->folder, exchange->partial_name, exchange->folder, last_name(exchange->rest)) < 0)
+    if (renameat(exchange->folder, exchange->partial_name, exchange->folder,
+                 last_name(exchange->rest)) < 0)
         return refuse(exchange), respond_refusal(exchange);
     drop_fd(&exchange->file);
-    return respond_json(exchange, MHD_HTTP_CREATED, json_make("path", exchange->rest, "size", exchange->received));
+    return respond_json(exchange, MHD_HTTP_CREATED,
+                        json_make("path", exchange->rest, "size", exchange->received));
 }
 
 void upload_abandon(struct exchange *exchange)

@@ -13,9 +13,11 @@ static struct desk *wake(struct hub *hub, const char *id, bool creates, struct e
     if (session_check_id(id, err) < 0)
         return NULL;
     if (!creates && !file_exists(workspace))
-        error_set(err, FAULT_USAGE, "there is no session `%s`; make one with POST /v1/sessions", id);
+        error_set(err, FAULT_USAGE, "there is no session `%s`; make one with POST /v1/sessions",
+                  id);
     else if (hub->count >= hub->session_limit)
-        error_set(err, FAULT_LIMIT, "%zu sessions are live; delete one, or raise serve.max_sessions", hub->count);
+        error_set(err, FAULT_LIMIT,
+                  "%zu sessions are live; delete one, or raise serve.max_sessions", hub->count);
     else if (folder_make(workspace, err) == 0)
         return desk_open(hub, id, config_copy(hub->config, workspace), err);
     return NULL;
@@ -108,7 +110,8 @@ void hub_count_job(struct hub *hub, int change)
 json_object *hub_health(struct hub *hub)
 {
     pthread_mutex_lock(&hub->lock);
-    json_object *health = json_make("status", hub->jobs ? "HealthyBusy" : "Healthy", "time_of_last_update", hub->status_changed);
+    json_object *health = json_make("status", hub->jobs ? "HealthyBusy" : "Healthy",
+                                    "time_of_last_update", hub->status_changed);
     pthread_mutex_unlock(&hub->lock);
     return health;
 }

@@ -1,4 +1,5 @@
-/* All the server's sessions. One exists while its workspace does, and is live while it has a desk. */
+/* All the server's sessions. One exists while its workspace does, and is live while it has a desk.
+ */
 #pragma once
 #include "serve/http/desk.h"
 
@@ -21,8 +22,8 @@ struct hub {
     time_t status_changed;
 };
 
-/* Hold a session's desk, waking it if need be. A NULL id makes a new session; so does an unknown one
- * if `creates`. FAULT_USAGE for no such session, FAULT_LIMIT for too many. */
+/* Hold a session's desk, waking it if need be. A NULL id makes a new session; so does an unknown
+ * one if `creates`. FAULT_USAGE for no such session, FAULT_LIMIT for too many. */
 struct desk *hub_find(struct hub *hub, const char *id, bool creates, struct error *err);
 void hub_hold(struct desk *desk);
 void hub_release(struct desk *desk);

@@ -23,7 +23,8 @@ static enum MHD_Result work(struct exchange *exchange, job_fn *job)
         return respond_stream(exchange);
     scoped(json) json_object *end = exchange_await(exchange);
     if (job == command_job && !json_has(end, "result"))
-        return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s", json_string(end, "error") ?: "");
+        return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s",
+                             json_string(end, "error") ?: "");
     return respond_json(exchange, MHD_HTTP_OK, json_object_get(json_get(end, "result") ?: end));
 }
 
@@ -67,17 +68,25 @@ static enum MHD_Result invoke(struct exchange *exchange)
 {
     static const char header[] = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id";
     if (!exchange_header(exchange, header))
-        return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "name the session in the header %s", header);
-    json_set(exchange->json, "text", json_string(exchange->json, "prompt") ?: json_string(exchange->json, "text"));
-    return exchange_hold(exchange, exchange_header(exchange, header), true) ? work(exchange, message_job) : respond_refusal(exchange);
+        return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "name the session in the header %s",
+                             header);
+    json_set(exchange->json, "text",
+             json_string(exchange->json, "prompt") ?: json_string(exchange->json, "text"));
+    return exchange_hold(exchange, exchange_header(exchange, header), true)
+               ? work(exchange, message_job)
+               : respond_refusal(exchange);
 }
 
 static enum MHD_Result answer(struct exchange *exchange)
 {
     char word = *json_string(exchange->json, "answer");
-    struct answer given = { word == 'y' ? ANSWER_YES : word == 'a' ? ANSWER_ALWAYS : ANSWER_NO, text_copy(json_string(exchange->json, "reason")) };
+    struct answer given = { word == 'y'   ? ANSWER_YES
+                            : word == 'a' ? ANSWER_ALWAYS
+                                          : ANSWER_NO,
+                            text_copy(json_string(exchange->json, "reason")) };
     if (!desk_answer(exchange->desk, exchange->rest, given))
-        return respond_error(exchange, MHD_HTTP_NOT_FOUND, "the call `%s` is not waiting for an answer", exchange->rest);
+        return respond_error(exchange, MHD_HTTP_NOT_FOUND,
+                             "the call `%s` is not waiting for an answer", exchange->rest);
     return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
 }
 
@@ -85,7 +94,8 @@ static enum MHD_Result rejoin(struct exchange *exchange)
 {
     const char *after = exchange_header(exchange, "Last-Event-ID") ?: MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "after") ?: "0";
     if (!*after || after[strspn(after, "0123456789")])
-        return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "give the `id` of the last event that you have");
+        return respond_error(exchange, MHD_HTTP_BAD_REQUEST,
+                             "give the `id` of the last event that you have");
     exchange->position = strtoll(after, NULL, 10);
     exchange->follows_on = true;
     /* Ids of unlogged events are given out again after a restart. */
@@ -129,22 +139,25 @@ static int find_route(struct exchange *exchange, const char *method, const char 
     bool is_known = false;
     for (const struct route *route = routes; route < routes + countof(routes); route++) {
         const char *pattern = route->path + (has_id ? strlen("ID") : 0);
-        if (has_id != text_starts(route->path, "ID") || !(text_ends(pattern, "/") ? text_starts(path, pattern) : text_is(path, pattern)))
+        if (has_id != text_starts(route->path, "ID") ||
+            !(text_ends(pattern, "/") ? text_starts(path, pattern) : text_is(path, pattern)))
             continue;
         is_known = true;
         exchange->rest = path + strlen(pattern);
         if (text_is(route->method, method))
             return exchange->route = route, 0;
     }
-    return is_known ? refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "that route takes another method; see openapi.yaml")
-                    : refuse(exchange, MHD_HTTP_NOT_FOUND, "there is no such route; see openapi.yaml");
+    return is_known
+               ? refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED,
+                        "that route takes another method; see openapi.yaml")
+               : refuse(exchange, MHD_HTTP_NOT_FOUND, "there is no such route; see openapi.yaml");
 }
 
 /* Digests are compared, so that the time taken tells nothing of the token. */
 static bool is_authorized(const struct exchange *exchange)
 {
-    const char *given = exchange_header(exchange, "Authorization") ?: "", *token = exchange->hub->token;
-    if (strncasecmp(given, "Bearer ", strlen("Bearer ")) != 0)
+    const char *given = exchange_header(exchange, "Authorization"), *token = exchange->hub->token;
+    if (!given || strncasecmp(given, "Bearer ", strlen("Bearer ")) != 0)
         return false;
     given += strlen("Bearer ");
     struct sha256 theirs = sha256_of(given, strlen(given)), ours = sha256_of(token, strlen(token));
@@ -156,20 +169,25 @@ static int check_size(struct exchange *exchange, size_t size)
     bool is_upload = exchange->route->handle == put_file;
     if (size <= (is_upload ? exchange->hub->upload_limit : exchange->hub->body_limit))
         return 0;
-    return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, is_upload ? "the file is over serve.upload_mb" : "the body is over serve.body_kb; upload it as a file");
+    return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+                  is_upload ? "the file is over serve.upload_mb"
+                            : "the body is over serve.body_kb; upload it as a file");
 }
 
 static int admit(struct exchange *exchange, const char *method, const char *path)
 {
     if (!text_is(path, "/ping") && !is_authorized(exchange))
-        return refuse(exchange, MHD_HTTP_UNAUTHORIZED, "send the server's REIN_TOKEN as `Authorization: Bearer TOKEN`");
+        return refuse(exchange, MHD_HTTP_UNAUTHORIZED,
+                      "send the server's REIN_TOKEN as `Authorization: Bearer TOKEN`");
     const char *id_start = text_starts(path, SESSIONS "/") ? path + strlen(SESSIONS "/") : NULL;
     scoped(memory) char *id = id_start ? strndup(id_start, strcspn(id_start, "/")) : NULL;
     if (find_route(exchange, method, id ? id_start + strlen(id) : path, id) < 0)
         return -1;
     if (exchange->route->is_new_work && exchange->hub->is_draining)
-        return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping; try again shortly");
-    if (check_size(exchange, strtoull(exchange_header(exchange, "Content-Length") ?: "0", NULL, 10)) < 0 ||
+        return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+                      "the server is stopping; try again shortly");
+    if (check_size(exchange,
+                   strtoull(exchange_header(exchange, "Content-Length") ?: "0", NULL, 10)) < 0 ||
         (id && !exchange_hold(exchange, id, false)))
         return -1;
     return exchange->route->handle == put_file ? upload_begin(exchange) : 0;
@@ -190,16 +208,21 @@ static int parse_body(struct exchange *exchange)
 {
     struct mismatch mismatch;
     buffer_drop_bom(&exchange->body);
-    if (!(exchange->json = json_parse_object(buffer_text(&exchange->body), exchange->body.length, &exchange->refusal)))
+    if (!(exchange->json = json_parse_object(buffer_text(&exchange->body), exchange->body.length,
+                                             &exchange->refusal)))
         return refuse(exchange, MHD_HTTP_BAD_REQUEST, exchange->refusal.text);
     pthread_mutex_lock(&exchange->hub->lock);
-    scoped(json) json_object *schema = json_copy(json_dig(exchange->hub->contract, "components", "schemas", exchange->route->schema));
+    scoped(json) json_object *schema = json_copy(
+        json_dig(exchange->hub->contract, "components", "schemas", exchange->route->schema));
     pthread_mutex_unlock(&exchange->hub->lock);
-    return schema_check(schema, exchange->json, &mismatch) < 0 ? refuse(exchange, MHD_HTTP_BAD_REQUEST, mismatch.text) : 0;
+    return schema_check(schema, exchange->json, &mismatch) < 0
+               ? refuse(exchange, MHD_HTTP_BAD_REQUEST, mismatch.text)
+               : 0;
 }
 
-enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path, const char *method,
-                           const char *, const char *bytes, size_t *length, void **state)
+enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                           const char *method, const char *, const char *bytes, size_t *length,
+                           void **state)
 {
     struct exchange *exchange = *state;
     if (!exchange) {
@@ -211,7 +234,9 @@ enum MHD_Result on_request(void *context, struct MHD_Connection *connection, con
     if (*length) {
         take_body(exchange, bytes, *length);
         *length = 0;
-        return exchange->received / 2 > exchange->hub->upload_limit + exchange->hub->body_limit ? MHD_NO : MHD_YES;
+        return exchange->received / 2 > exchange->hub->upload_limit + exchange->hub->body_limit
+                   ? MHD_NO
+                   : MHD_YES;
     }
     if (exchange->refusal_status || (exchange->route->schema && parse_body(exchange) < 0))
         return respond_refusal(exchange);

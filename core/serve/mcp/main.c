@@ -37,19 +37,26 @@ static bool is_modern(const struct service *service)
 static json_object *elicitation_of(json_object *question)
 {
     const char *rule = json_string(question, "rule");
-    scoped(memory) char *preview = json_has(question, "preview") ? text_format("%s%s", json_text(json_dig(question, "preview", "stdout")) ?: "",
-                                                                               json_text(json_dig(question, "preview", "diffPreview")) ?: "") : NULL;
-    scoped(memory) char *text = text_format("Allow %s %s?\n%s%s%s\n%s", json_string(question, "tool"), json_pretty(json_get(question, "arguments")),
-                                            rule ?: "", rule ? ": " : "", json_string(question, "why"), preview ?: "");
+    scoped(memory) char *preview =
+        json_has(question, "preview")
+            ? text_format("%s%s", json_text(json_dig(question, "preview", "stdout")) ?: "",
+                          json_text(json_dig(question, "preview", "diffPreview")) ?: "")
+            : NULL;
+    scoped(memory) char *text =
+        text_format("Allow %s %s?\n%s%s%s\n%s", json_string(question, "tool"),
+                    json_pretty(json_get(question, "arguments")), rule ?: "", rule ? ": " : "",
+                    json_string(question, "why"), preview ?: "");
     scoped(buffer) struct buffer safe = { 0 };
     text_escape(&safe, text, strlen(text));
-    return json_make("message", safe.bytes, "requestedSchema", json_literal("{\"type\":\"object\",\"properties\":{}}"));
+    return json_make("message", safe.bytes, "requestedSchema",
+                     json_literal("{\"type\":\"object\",\"properties\":{}}"));
 }
 
 /* An answer counts once, and only for the call that it was asked about. */
 static json_object *answer_given(struct service *service, json_object *question)
 {
-    scoped(memory) char *call = text_format("%s %s", json_string(question, "tool"), json_dump(json_get(question, "arguments")));
+    scoped(memory) char *call = text_format("%s %s", json_string(question, "tool"),
+                                            json_dump(json_get(question, "arguments")));
     struct sha256 digest = sha256_of(call, strlen(call));
     const char *state = json_string(service->params, "requestState");
     if (state && text_is(json_string(service->open_questions, state), digest.hex)) {
@@ -57,23 +64,31 @@ static json_object *answer_given(struct service *service, json_object *question)
         return json_object_get(json_dig(service->params, "inputResponses", "approval"));
     }
     if (json_object_object_length(service->open_questions) == OPEN_QUESTION_LIMIT)
-        json_object_object_del(service->open_questions, json_first_member(service->open_questions)->k);
+        json_object_object_del(service->open_questions,
+                               json_first_member(service->open_questions)->k);
     scoped(memory) char *fresh = random_hex(16);
     json_set(service->open_questions, fresh, digest.hex);
     json_object_put(service->question);
-    service->question = json_make("resultType", "input_required", "requestState", fresh, "inputRequests",
-                                  json_make("approval", json_make("method", "elicitation/create", "params", elicitation_of(question))));
+    service->question =
+        json_make("resultType", "input_required", "requestState", fresh, "inputRequests",
+                  json_make("approval", json_make("method", "elicitation/create", "params",
+                                                  elicitation_of(question))));
     return NULL;
 }
 
 static struct answer ask(void *context, json_object *question, struct cancel *)
 {
     struct service *service = context;
-    json_object *capabilities = is_modern(service) ? meta_of(service, META "clientCapabilities") : service->capabilities;
-    scoped(json) json_object *given = !json_has(capabilities, "elicitation") ? NULL
-                                      : is_modern(service) ? answer_given(service, question)
-                                                           : peer_ask(&service->peer, "elicitation/create", elicitation_of(question));
-    return (struct answer){ .kind = !given ? ANSWER_NOBODY : text_is(json_string(given, "action"), "accept") ? ANSWER_YES : ANSWER_NO };
+    json_object *capabilities =
+        is_modern(service) ? meta_of(service, META "clientCapabilities") : service->capabilities;
+    scoped(json) json_object *given =
+        !json_has(capabilities, "elicitation") ? NULL
+        : is_modern(service)
+            ? answer_given(service, question)
+            : peer_ask(&service->peer, "elicitation/create", elicitation_of(question));
+    return (struct answer){ .kind = !given ? ANSWER_NOBODY
+                                    : text_is(json_string(given, "action"), "accept") ? ANSWER_YES
+                                                                                      : ANSWER_NO };
 }
 
 static void on_event(void *context, json_object *event)
@@ -83,9 +98,10 @@ static void on_event(void *context, json_object *event)
     if (event_is(event, "notice"))
         text_print(stderr, "rein: %s\n", json_string(event, "text"));
     else if (event_is(event, "progress") && token)
-        peer_send(&service->peer, json_make("method", "notifications/progress", "params",
-                                            json_make("progressToken", json_object_get(token), "progress", ++service->progress,
-                                                      "message", json_string(event, "text"))));
+        peer_send(&service->peer,
+                  json_make("method", "notifications/progress", "params",
+                            json_make("progressToken", json_object_get(token), "progress",
+                                      ++service->progress, "message", json_string(event, "text"))));
 }
 
 static json_object *server_info(void)
@@ -99,7 +115,8 @@ static json_object *initialize(struct service *service)
     const char *wanted = json_string(service->params, "protocolVersion") ?: "";
     json_object_put(service->capabilities);
     service->capabilities = json_object_get(json_get(service->params, "capabilities"));
-    return json_make("protocolVersion", json_contains(known, wanted) ? wanted : json_text(json_at(known, 0)),
+    return json_make("protocolVersion",
+                     json_contains(known, wanted) ? wanted : json_text(json_at(known, 0)),
                      "capabilities", json_literal("{\"tools\":{}}"), "serverInfo", server_info());
 }
 
@@ -117,10 +134,15 @@ static json_object *list_tools(const struct service *service)
     json_object *tools = json_object_new_array();
     for (size_t i = 0; i < service->agent->offered.count; i++) {
         const struct tool *tool = service->agent->offered.items[i];
-        json_push(tools, json_make("name", tool->name, "description", tool->description, "inputSchema", json_object_get(tool->schema), "annotations",
-                                   json_make("readOnlyHint", (bool)!(tool->effects & ~EFFECT_READ), "destructiveHint",
-                                             (bool)(tool->effects & (EFFECT_WRITE | EFFECT_DESTRUCTIVE)), "openWorldHint",
-                                             (bool)(tool->effects & (EFFECT_EXEC | EFFECT_NETWORK | EFFECT_DESTRUCTIVE)))));
+        json_push(
+            tools,
+            json_make(
+                "name", tool->name, "description", tool->description, "inputSchema",
+                json_object_get(tool->schema), "annotations",
+                json_make(
+                    "readOnlyHint", (bool)!(tool->effects & ~EFFECT_READ), "destructiveHint",
+                    (bool)(tool->effects & (EFFECT_WRITE | EFFECT_DESTRUCTIVE)), "openWorldHint",
+                    (bool)(tool->effects & (EFFECT_EXEC | EFFECT_NETWORK | EFFECT_DESTRUCTIVE)))));
     }
     return uncached(service, json_make("tools", tools));
 }
@@ -128,15 +150,18 @@ static json_object *list_tools(const struct service *service)
 static json_object *call_tool(struct service *service, const char *name)
 {
     json_object *arguments = json_get(service->params, "arguments");
-    scoped(json) json_object *result = agent_call(service->agent, name, arguments ? json_dump(arguments) : "{}", &(enum fault){ 0 });
+    scoped(json) json_object *result = agent_call(
+        service->agent, name, arguments ? json_dump(arguments) : "{}", &(enum fault){ 0 });
     if (service->question)
         return take(service->question);
-    scoped(memory) char *text = result_render(result), *folder = path_absolute(service->agent->session->folder, "images");
+    scoped(memory) char *text = result_render(result),
+                        *folder = path_absolute(service->agent->session->folder, "images");
     json_object *content = json_list_of(json_make("type", "text", "text", text));
     json_each(image, json_get(result, "images")) {
         scoped(memory) char *data = image_encode(folder, image, false);
         if (data)
-            json_push(content, json_make("type", "image", "data", data, "mimeType", json_string(image, "mime")));
+            json_push(content, json_make("type", "image", "data", data, "mimeType",
+                                         json_string(image, "mime")));
     }
     return json_make("content", content, "isError", (bool)!json_flag(result, "ok", false));
 }
@@ -152,19 +177,26 @@ static json_object *serve(struct service *service, const char *method)
     const char *name = json_string(service->params, "name");
     if (text_is(method, "initialize"))
         return initialize(service);
-    if (is_modern(service) && !text_is(json_text(meta_of(service, META "protocolVersion")), MODERN_VERSION))
-        return json_make("code", VERSION_UNSUPPORTED, "message", "rein does not speak that version", "data",
-                         json_make("supported", json_list_of(json_new_text(MODERN_VERSION)), "requested",
-                                   json_object_get(meta_of(service, META "protocolVersion"))));
+    if (is_modern(service) &&
+        !text_is(json_text(meta_of(service, META "protocolVersion")), MODERN_VERSION))
+        return json_make(
+            "code", VERSION_UNSUPPORTED, "message", "rein does not speak that version", "data",
+            json_make("supported", json_list_of(json_new_text(MODERN_VERSION)), "requested",
+                      json_object_get(meta_of(service, META "protocolVersion"))));
     if (is_modern(service) && !meta_of(service, META "clientCapabilities"))
         return refusal(INVALID_PARAMS, "_meta needs " META "clientCapabilities");
     if (text_is(method, "server/discover"))
-        return uncached(service, json_literal("{\"supportedVersions\":[\"" MODERN_VERSION "\"],\"capabilities\":{\"tools\":{}}}"));
+        return uncached(service, json_literal("{\"supportedVersions\":[\"" MODERN_VERSION
+                                              "\"],\"capabilities\":{\"tools\":{}}}"));
     if (text_is(method, "tools/list"))
-        return json_get(service->params, "cursor") ? refusal(INVALID_PARAMS, "all tools are on the first page") : list_tools(service);
+        return json_get(service->params, "cursor")
+                   ? refusal(INVALID_PARAMS, "all tools are on the first page")
+                   : list_tools(service);
     if (!text_is(method, "tools/call"))
         return refusal(METHOD_NOT_FOUND, "rein serves only tools");
-    return name && tools_find(&service->agent->tools, name) ? call_tool(service, name) : refusal(INVALID_PARAMS, "unknown tool; tools/list has them");
+    return name && tools_find(&service->agent->tools, name)
+               ? call_tool(service, name)
+               : refusal(INVALID_PARAMS, "unknown tool; tools/list has them");
 }
 
 static void serve_all(struct service *service)
@@ -190,8 +222,10 @@ static int run(const struct launch *launch, struct error *err)
         return fail_usage(err, "`rein mcp` takes only flags; choose its tools with --plugins");
     if (cancel_open(&service.peer.work, err) < 0)
         return -1;
-    struct agent_options options = { .front = { { on_event, &service }, ask, "mcp" }, .cancel = &service.peer.work,
-                                     .session = flags_value(launch->flags, "session"), .yes = flags_count(launch->flags, "yes") };
+    struct agent_options options = { .front = { { on_event, &service }, ask, "mcp" },
+                                     .cancel = &service.peer.work,
+                                     .session = flags_value(launch->flags, "session"),
+                                     .yes = flags_count(launch->flags, "yes") };
     scoped(agent) struct agent *agent = service.agent = agent_open(launch->config, &options, err);
     scoped(json) json_object *open_questions = service.open_questions = json_object_new_object();
     if (!agent || peer_open(&service.peer, launch->stop, err) < 0)

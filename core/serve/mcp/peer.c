@@ -56,19 +56,22 @@ static json_object *file_away(struct peer *peer, json_object *given)
 static void take_line(struct peer *peer, const struct lines *lines)
 {
     struct error err = { .text = "the message is over 32 MiB" };
-    scoped(json) json_object *message = lines->is_cut ? NULL : json_parse_object(lines->text, lines->length, &err);
+    scoped(json) json_object *message =
+        lines->is_cut ? NULL : json_parse_object(lines->text, lines->length, &err);
     if (!message)
         peer_answer(peer, NULL, "error", json_make("code", PARSE_ERROR, "message", err.text));
     else if (text_is(json_string(message, "method"), "ping"))
         peer_answer(peer, message, "result", json_object_new_object());
     else if ((message = file_away(peer, take(message))))
-        peer_answer(peer, message, "error", json_make("code", INVALID_REQUEST, "message", "too many requests are waiting"));
+        peer_answer(peer, message, "error",
+                    json_make("code", INVALID_REQUEST, "message", "too many requests are waiting"));
 }
 
 static void *read_messages(void *context)
 {
     struct peer *peer = context;
-    scoped(lines) struct lines lines = { STDIN_FILENO, "stdin", MESSAGE_LIMIT, .cancel = peer->stop };
+    scoped(lines) struct lines lines = { STDIN_FILENO, "stdin", MESSAGE_LIMIT,
+                                         .cancel = peer->stop };
     int status;
     while ((status = lines_next(&lines, &(struct error){ 0 })) > 0)
         if (!text_is_blank(lines.text))
@@ -89,7 +92,9 @@ int peer_open(struct peer *peer, struct cancel *stop, struct error *err)
     pthread_mutex_init(&peer->lock, NULL);
     pthread_mutex_init(&peer->writing, NULL);
     pthread_cond_init(&peer->changed, NULL);
-    return pthread_create(&peer->reader, NULL, read_messages, peer) ? fail(err, "cannot start a thread") : 0;
+    return pthread_create(&peer->reader, NULL, read_messages, peer)
+               ? fail(err, "cannot start a thread")
+               : 0;
 }
 
 void peer_close(struct peer *peer)
@@ -106,7 +111,8 @@ json_object *peer_next(struct peer *peer)
     free(take(peer->current));
     while (!json_count(peer->waiting) && !peer->has_left)
         pthread_cond_wait(&peer->changed, &peer->lock);
-    json_object *request = peer->stop->requested ? NULL : json_object_get(json_at(peer->waiting, 0));
+    json_object *request =
+        peer->stop->requested ? NULL : json_object_get(json_at(peer->waiting, 0));
     if (request) {
         json_object_array_del_idx(peer->waiting, 0, 1);
         peer->current = text_copy(json_dump(json_get(request, "id")));

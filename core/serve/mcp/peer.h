@@ -5,7 +5,12 @@
 #include "base/cancel.h"
 #include "base/json.h"
 
-enum { PARSE_ERROR = -32700, INVALID_REQUEST = -32600, METHOD_NOT_FOUND = -32601, INVALID_PARAMS = -32602 };
+enum {
+    PARSE_ERROR = -32700,
+    INVALID_REQUEST = -32600,
+    METHOD_NOT_FOUND = -32601,
+    INVALID_PARAMS = -32602
+};
 
 struct peer {
     struct cancel *stop; /* ends it all */

@@ -21,12 +21,15 @@ static size_t pass_on(char *bytes, size_t size, size_t count, void *context)
 
 /* The path must start with a slash, or it could name another host to send the token to. */
 REIN_TOOL(http_get, "network", "Fetch a path of the service.",
-          REIN_STRING(path, "Such as /tickets/7.", "pattern" : "^/", "maxLength" : 1000, "examples" : ["/"]))
+          REIN_STRING(path, "Such as /tickets/7.", "pattern"
+                      : "^/", "maxLength" : 1000, "examples"
+                      : ["/"]))
 {
     const char *base = call->setting(call, "url"), *token = getenv("SERVICE_TOKEN");
     char url[8192];
     if (!base || !token)
-        return rein_fail(call, "give this plugin's entry the setting `url` and the variable SERVICE_TOKEN");
+        return rein_fail(
+            call, "give this plugin's entry the setting `url` and the variable SERVICE_TOKEN");
     snprintf(url, sizeof url, "%s%s", base, path);
 
     CURL *curl = call->state = call->state ?: curl_easy_init(); /* keeps the connection */

@@ -37,7 +37,8 @@ REIN_START
     int made = open(file, O_RDONLY | O_CREAT, 0666);
     if (made < 0 || close(made) < 0)
         file = ":memory:";
-    return sqlite3_open(file, (sqlite3 **)&call->state) == SQLITE_OK ? 0 : report(call, call->state);
+    return sqlite3_open(file, (sqlite3 **)&call->state) == SQLITE_OK ? 0
+                                                                     : report(call, call->state);
 }
 
 REIN_STOP
@@ -45,10 +46,12 @@ REIN_STOP
     return sqlite3_close(call->state);
 }
 
-static int only_reading(void *unused, int action, const char *a, const char *b, const char *c, const char *d)
+static int only_reading(void *unused, int action, const char *a, const char *b, const char *c,
+                        const char *d)
 {
     (void)unused, (void)a, (void)b, (void)c, (void)d;
-    bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_FUNCTION || action == SQLITE_RECURSIVE;
+    bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_FUNCTION ||
+                 action == SQLITE_RECURSIVE;
     return reads ? SQLITE_OK : SQLITE_DENY;
 }
 
@@ -74,12 +77,16 @@ static int print_row(void *context, int count, char **cells, char **names)
     return 0;
 }
 
-REIN_TOOL(sql_query, "read", "Run a SELECT. The tables are in sqlite_schema.", REIN_STRING(sql, "The query."))
+REIN_TOOL(sql_query, "read", "Run a SELECT. The tables are in sqlite_schema.",
+          REIN_STRING(sql, "The query."))
 {
     sqlite3 *database = guarded(call, call->state);
     struct printer printer = { call, 0 };
     sqlite3_set_authorizer(database, only_reading, NULL);
-    int status = sqlite3_exec(database, sql, print_row, &printer, NULL) == SQLITE_OK || printer.rows > ROW_LIMIT ? 0 : report(call, database);
+    int status = sqlite3_exec(database, sql, print_row, &printer, NULL) == SQLITE_OK ||
+                         printer.rows > ROW_LIMIT
+                     ? 0
+                     : report(call, database);
     sqlite3_set_authorizer(database, NULL, NULL);
     if (printer.rows > ROW_LIMIT)
         rein_printf(call, "[there are more rows: use LIMIT and OFFSET]\n");
@@ -91,14 +98,17 @@ static int change(rein_call *call, sqlite3 *database, const char *sql, const cha
     int before = sqlite3_total_changes(guarded(call, database));
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     int status = sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK &&
-                 sqlite3_exec(database, "COMMIT", NULL, NULL, NULL) == SQLITE_OK ? 0 : report(call, database);
+                         sqlite3_exec(database, "COMMIT", NULL, NULL, NULL) == SQLITE_OK
+                     ? 0
+                     : report(call, database);
     if (status == 0)
         return rein_printf(call, "%d rows %s\n", sqlite3_total_changes(database) - before, tense);
     sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
     return status;
 }
 
-REIN_TOOL(sql_execute, "read,write,destructive", "Change the database, in one transaction.", REIN_STRING(sql, "The statements."))
+REIN_TOOL(sql_execute, "read,write,destructive", "Change the database, in one transaction.",
+          REIN_STRING(sql, "The statements."))
 {
     return change(call, call->state, sql, "changed");
 }
@@ -109,7 +119,9 @@ static int try_on_a_copy(rein_call *call, const char *sql)
     sqlite3_open(":memory:", &copy);
     sqlite3_backup *backup = sqlite3_backup_init(copy, "main", call->state, "main");
     sqlite3_backup_step(backup, -1);
-    int status = sqlite3_backup_finish(backup) == SQLITE_OK ? change(call, copy, sql, "would change") : report(call, copy);
+    int status = sqlite3_backup_finish(backup) == SQLITE_OK
+                     ? change(call, copy, sql, "would change")
+                     : report(call, copy);
     sqlite3_close(copy);
     return status;
 }

@@ -23,7 +23,12 @@ def answer(method, params):
         return {"result": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}}
     if method == "tools/list":
         name, cursor = PAGES[params.get("cursor")]
-        return {"result": {"tools": [{"name": name, "inputSchema": {"type": "object"}}], "nextCursor": cursor}}
+        return {
+            "result": {
+                "tools": [{"name": name, "inputSchema": {"type": "object"}}],
+                "nextCursor": cursor,
+            }
+        }
     if params["name"] == "die":
         sys.exit("out of luck")
     if params["name"] == "cancelled.list":
@@ -35,5 +40,9 @@ for line in sys.stdin:
     message = json.loads(line)
     if message["method"] == "notifications/cancelled":
         cancelled.append(message["params"]["requestId"])
-    elif "id" in message and ERA != "silent" and (reply := answer(message["method"], message["params"])):
+    elif (
+        "id" in message
+        and ERA != "silent"
+        and (reply := answer(message["method"], message["params"]))
+    ):
         send(id=message["id"], **reply)

@@ -20,7 +20,9 @@ WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 def text_of(element: Any) -> str:
     """The library's own `text` misses links and tracked insertions."""
     pieces = element.iter(*(WORD + tag for tag in ("t", "tab", "br", "p")))
-    return "".join((piece.text or "") if piece.tag == WORD + "t" else " " for piece in pieces).strip()
+    return "".join(
+        (piece.text or "") if piece.tag == WORD + "t" else " " for piece in pieces
+    ).strip()
 
 
 def row_of(row: Any) -> str:
@@ -30,7 +32,9 @@ def row_of(row: Any) -> str:
 def lines_of(path: str) -> Iterator[tuple[int, bool, str]]:
     """Each line with its block's number, and whether it belongs in the outline."""
     document = docx.Document(path)
-    blocks = document.element.body.xpath("(.//w:p | .//w:tbl)[not(ancestor::w:tbl or ancestor::w:p)]")
+    blocks = document.element.body.xpath(
+        "(.//w:p | .//w:tbl)[not(ancestor::w:tbl or ancestor::w:p)]"
+    )
     for number, block in enumerate(blocks, 1):
         if block.tag == WORD + "tbl":
             for index, row in enumerate(block.tr_lst, 1):
@@ -44,7 +48,9 @@ def lines_of(path: str) -> Iterator[tuple[int, bool, str]]:
 def report(args: argparse.Namespace) -> Iterator[str]:
     number = 0
     for number, in_outline, text in lines_of(args.file):
-        wanted = in_outline if args.action == "outline" else re.search(args.pattern, text, re.IGNORECASE)
+        wanted = (
+            in_outline if args.action == "outline" else re.search(args.pattern, text, re.IGNORECASE)
+        )
         if wanted and number >= args.start:
             yield f"[{number}] {text}"
     yield f"({number} blocks in all)"
@@ -65,7 +71,9 @@ def main() -> None:
                 print("[there is more: use --start or `search`]")
                 return
     except Exception as error:  # the library has several kinds
-        sys.exit(f"Cannot read {args.file}: {error}. It may be encrypted, damaged or an old .doc: ask for a .docx.")
+        sys.exit(
+            f"Cannot read {args.file}: {error}. It may be encrypted, damaged or an old .doc: ask for a .docx."
+        )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,9 @@ def run(*command: str) -> str:
     if done.returncode and "password" in done.stderr:
         sys.exit("The file is encrypted: ask the user for its password, and give --password.")
     if done.returncode:
-        sys.exit(f"The file is missing, damaged or cut short: ask for a new copy.\n{done.stderr[:500]}")
+        sys.exit(
+            f"The file is missing, damaged or cut short: ask for a new copy.\n{done.stderr[:500]}"
+        )
     return done.stdout
 
 
@@ -85,7 +87,11 @@ def columns_of(rows: list[list[Cell]]) -> list[list[float]]:
     for row in fullest:
         for cell in row if len(row) > 1 else []:
             slack = (cell.bottom - cell.top) / 4
-            near = [span for span in columns if span[0] - slack < cell.right and cell.left < span[1] + slack]
+            near = [
+                span
+                for span in columns
+                if span[0] - slack < cell.right and cell.left < span[1] + slack
+            ]
             if not near and not is_offset(cell, row, columns):
                 columns.append([cell.left, cell.right])
             elif len(near) == 1 and len(row) > len(fullest[0]) / 2:
@@ -106,7 +112,12 @@ def is_offset(cell: Cell, row: list[Cell], columns: list[list[float]]) -> bool:
 
 def table(pdf: Pdf, page: int) -> Iterator[str]:
     found = WORD.findall(pdf.text(range(page, page + 1), "-bbox"))
-    rows = rows_of([Cell(float(a), float(b), float(c), float(d), html.unescape(text)) for a, b, c, d, text in found])
+    rows = rows_of(
+        [
+            Cell(float(a), float(b), float(c), float(d), html.unescape(text))
+            for a, b, c, d, text in found
+        ]
+    )
     columns = columns_of(rows)
     if not rows:
         yield "[no text here: try `ocr`]"
@@ -126,7 +137,11 @@ def info(pdf: Pdf, pages: range) -> Iterator[str]:
     yield from re.findall(r"^(?:Title|Pages|Encrypted|Page size):.*", pdf.facts, re.MULTILINE)
     for page, text in pdf.texts(pages[:30]):
         words = text.split()
-        yield f"page {page}: " + (f"{len(words)} words: {' '.join(words)[:90]}" if words else "no text, so a scan or a picture: use `ocr`")
+        yield f"page {page}: " + (
+            f"{len(words)} words: {' '.join(words)[:90]}"
+            if words
+            else "no text, so a scan or a picture: use `ocr`"
+        )
     if len(pages) > 30:
         yield "[more pages follow: use `search`, or --pages]"
 

@@ -42,7 +42,9 @@ class Sheet:
 def open_xlsx(path: Path) -> Iterator[Sheet]:
     with zipfile.ZipFile(path) as archive:
         streamed = sum(part.file_size for part in archive.infolist()) > STREAM_ABOVE
-    cached, written = (openpyxl.load_workbook(path.open("rb"), streamed, data_only=only) for only in (True, False))
+    cached, written = (
+        openpyxl.load_workbook(path.open("rb"), streamed, data_only=only) for only in (True, False)
+    )
 
     def rows(sheet: Any) -> Rows:
         return lambda: sheet.iter_rows(min_row=1, min_col=1, values_only=True)
@@ -77,7 +79,10 @@ def open_xls(path: Path) -> Iterator[Sheet]:
 
     for tab in book.sheets():
         size = f"{tab.nrows} rows, {tab.ncols} columns; xls shows no formulas or charts"
-        merged = [f"{address(top + 1, left + 1)}:{address(bottom, right)}" for top, bottom, left, right in tab.merged_cells]
+        merged = [
+            f"{address(top + 1, left + 1)}:{address(bottom, right)}"
+            for top, bottom, left, right in tab.merged_cells
+        ]
         yield Sheet(tab.name, size, rows(tab), merged=merged)
 
 
@@ -151,10 +156,14 @@ def totals(sheet: Sheet, by: str, of: str) -> Iterator[str]:
         total, count = sums.get(label := show(row.get(key)), (Decimal(), 0))
         sums[label] = total + value, count + 1
         if len(sums) > GROUP_LIMIT:
-            sys.exit(f"Column {by} has over {GROUP_LIMIT} different values: choose another for --by.")
+            sys.exit(
+                f"Column {by} has over {GROUP_LIMIT} different values: choose another for --by."
+            )
     if skipped:
         yield f"left out, as no numbers (up to 20): {' '.join(skipped)}"
-    yield from (f"{label}: {total.normalize():f} ({count} rows)" for label, (total, count) in sums.items())
+    yield from (
+        f"{label}: {total.normalize():f} ({count} rows)" for label, (total, count) in sums.items()
+    )
 
 
 def charts(sheet: Sheet, book: dict[str, Sheet]) -> Iterator[str]:
@@ -176,7 +185,13 @@ def charts(sheet: Sheet, book: dict[str, Sheet]) -> Iterator[str]:
 
 def report(args: argparse.Namespace) -> Iterator[str]:
     suffix = args.file.suffix.lower()
-    opened = open_xlsx(args.file) if suffix in (".xlsx", ".xlsm") else open_xls(args.file) if suffix == ".xls" else open_csv(args.file, args.encoding)
+    opened = (
+        open_xlsx(args.file)
+        if suffix in (".xlsx", ".xlsm")
+        else open_xls(args.file)
+        if suffix == ".xls"
+        else open_csv(args.file, args.encoding)
+    )
     book = {sheet.name: sheet for sheet in opened}
     if args.sheet and args.sheet not in book:
         sys.exit(f"There is no sheet {args.sheet!r}. Give --sheet one of {list(book)}.")
@@ -214,7 +229,9 @@ def main() -> None:
     except UnicodeError:
         sys.exit(f"{args.file} is not {args.encoding}: give --encoding, such as cp1252 or utf-16.")
     except Exception as error:  # each library has its own kinds
-        sys.exit(f"Cannot read {args.file}: {error}. If the arguments are right, it is encrypted or damaged: ask for a new copy.")
+        sys.exit(
+            f"Cannot read {args.file}: {error}. If the arguments are right, it is encrypted or damaged: ask for a new copy."
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,6 @@
+pkg_check_modules(floor REQUIRED IMPORTED_TARGET libcurl json-c)
+add_executable(bench_floor floor.c)
+target_link_libraries(bench_floor PRIVATE PkgConfig::floor)
+
+add_executable(bench_policy policy.c)
+target_link_libraries(bench_policy PRIVATE rein_policy)

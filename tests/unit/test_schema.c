@@ -1,0 +1,67 @@
+/* The validator against Debian's json-schema-test-suite. */
+#include <glob.h>
+
+#include "base/file.h"
+#include "base/schema.h"
+#include "unit.h"
+
+#define SUITE "/usr/share/json-schema-test-suite/tests/draft7/"
+
+/* References to other documents, and $id, are outside the subset. */
+static bool is_outside_subset(json_object *schema)
+{
+    const char *text = json_dump(schema);
+    return strstr(text, "\"$ref\":\"http") || strstr(text, "\"$id\":");
+}
+
+static size_t run_group(const char *path, json_object *group)
+{
+    size_t wrong = 0;
+    json_each(test, json_get(group, "tests")) {
+        bool fits = schema_check(json_get(group, "schema"), json_get(test, "data"),
+                                 &(struct mismatch){ 0 }) == 0;
+        if (fits != json_flag(test, "valid", false)) {
+            print_error("%s: %s: %s\n", path, json_string(group, "description"),
+                        json_string(test, "description"));
+            wrong++;
+        }
+    }
+    return wrong;
+}
+
+static void the_suite_passes(void **)
+{
+    glob_t files;
+    size_t count = 0, wrong = 0;
+    assert_int_equal(glob(SUITE "*.json", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        struct error err;
+        scoped(buffer) struct buffer text = { 0 };
+        scoped(json) json_object *groups = NULL;
+        assert_int_equal(file_read(files.gl_pathv[i], 1 << 20, &text, &err), 0);
+        assert_int_equal(json_parse(text.bytes, text.length, &groups, &err), 0);
+        json_each(group, groups)
+            if (!is_outside_subset(json_get(group, "schema"))) {
+                count += json_count(json_get(group, "tests"));
+                wrong += run_group(files.gl_pathv[i], group);
+            }
+    }
+    globfree(&files);
+    print_message("%zu cases\n", count);
+    assert_true(count > 300);
+    assert_int_equal(wrong, 0);
+}
+
+static void a_reference_to_itself_ends(void **)
+{
+    scoped(json) json_object *schema =
+        json_literal("{\"anyOf\":[{\"$ref\":\"#\"},{\"$ref\":\"#\"}]}");
+    assert_int_equal(schema_check(schema, schema, &(struct mismatch){ 0 }), -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = { cmocka_unit_test(the_suite_passes),
+                                        cmocka_unit_test(a_reference_to_itself_ends) };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
