@@ -6,6 +6,13 @@ struct call {
     const struct tool *tool;
     json_object *arguments;
     const char *workspace;
+    struct candidate *candidates; /* the rules that fit it as a whole */
+    size_t count;
+};
+
+struct candidate {
+    const struct rule *rule;
+    bool tightens_only;
 };
 
 /* A part, in the forms that patterns are matched against. */
@@ -32,13 +39,30 @@ static struct subject subject_of(const struct part *part, const struct call *cal
     return subject;
 }
 
-static enum caught rule_fits(const struct rule *rule, const struct call *call,
-                             const struct subject *subject)
+static bool rule_fits_call(const struct rule *rule, const struct call *call)
+{
+    return rule_fits_tool(rule, call->tool) && rule_fits_arguments(rule, call->arguments);
+}
+
+static struct candidate *find_candidates(const struct policy *policy, struct call *call)
+{
+    size_t most = 1;
+    each_layer(layer, policy)
+        most += layer->rules.count;
+    struct candidate *found = reallocate(NULL, most, sizeof *found);
+    each_layer(layer, policy)
+        each_rule(rule, layer->rules)
+            if (!(layer->tightens_only && rule->ruling == RULING_ALLOW) &&
+                rule_fits_call(rule, call))
+                found[call->count++] = (struct candidate){ rule, layer->tightens_only };
+    return found;
+}
+
+static enum caught rule_fits(const struct rule *rule, const struct subject *subject)
 {
     enum part_kind kind = subject->part->kind;
     bool fears = kind == PART_OBSCURE && rule->kind == PART_COMMAND && rule->ruling != RULING_ALLOW;
-    if ((rule->kind != kind && rule->kind != PART_TOOL && !fears) ||
-        !rule_fits_tool(rule, call->tool) || !rule_fits_arguments(rule, call->arguments))
+    if (rule->kind != kind && rule->kind != PART_TOOL && !fears)
         return CAUGHT_NO;
     if (fears)
         return CAUGHT_MAYBE;
@@ -51,7 +75,7 @@ static bool any_rule_fits(struct rules rules, const struct call *call,
                           const struct subject *subject)
 {
     each_rule(rule, rules)
-        if (rule_fits(rule, call, subject))
+        if (rule_fits_call(rule, call) && rule_fits(rule, subject))
             return true;
     return false;
 }
@@ -68,17 +92,15 @@ static struct finding judge_part(const struct policy *policy, const struct call 
     struct subject subject = subject_of(part, call);
     /* A rule that may only tighten must not turn a default deny into a question. */
     const struct rule *deciding = NULL, *tightening = NULL, *feared = NULL;
-    each_layer(layer, policy)
-        each_rule(rule, layer->rules) {
-            if (rule->ruling == RULING_ALLOW && (deciding || layer->tightens_only))
-                continue;
-            enum caught caught = rule_fits(rule, call, &subject);
-            if (caught)
-                keep_strictest(caught == CAUGHT_MAYBE ? &feared
-                               : layer->tightens_only ? &tightening
-                                                      : &deciding,
-                               rule);
-        }
+    for (size_t i = 0; i < call->count; i++) {
+        const struct rule *rule = call->candidates[i].rule;
+        enum caught caught =
+            deciding && rule->ruling == RULING_ALLOW ? CAUGHT_NO : rule_fits(rule, &subject);
+        if (caught == CAUGHT_MAYBE)
+            keep_strictest(&feared, rule);
+        else if (caught)
+            keep_strictest(call->candidates[i].tightens_only ? &tightening : &deciding, rule);
+    }
 
     struct finding finding = { part->passive ? RULING_ALLOW : policy->fallback, .rule = deciding };
     if (deciding)
@@ -164,7 +186,8 @@ struct verdict policy_judge(const struct policy *policy, const struct view *view
 {
     scoped(parts) struct parts parts;
     parts_find(&parts, view, tool, arguments);
-    struct call call = { tool, arguments, view->grants->inside };
+    struct call call = { tool, arguments, view->grants->inside, .count = 0 };
+    scoped(memory) struct candidate *candidates = call.candidates = find_candidates(policy, &call);
     struct verdict verdict = { .parts = json_object_new_array(), .needs_person = policy->locked };
     scoped(json) json_object *proposal = json_object_new_array();
     bool may_remember = !policy->locked;

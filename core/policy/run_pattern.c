@@ -35,6 +35,8 @@ int run_pattern_compile(struct run_pattern *pattern, const char *text, struct er
             return fail(err, "`%s` looks like a list; put it in [ ], or quote the comma", text);
     pattern->open = is_star(&pattern->words.items[pattern->words.count - 1]);
     pattern->words.count -= pattern->open;
+    pattern->program =
+        pattern->words.items->globs ? NULL : program_name(pattern->words.items->text);
     return 0;
 }
 
@@ -43,15 +45,9 @@ void drop_run_pattern(struct run_pattern *pattern)
     drop_script(&pattern->script);
 }
 
-static bool text_fits(const struct word *wanted, const char *pattern, const char *text)
-{
-    return wanted->globs ? fnmatch(pattern, text, 0) == 0
-                         : *pattern == *text && !strcmp(pattern, text);
-}
-
 static bool fits(const struct word *wanted, const char *text)
 {
-    return text_fits(wanted, wanted->text, text);
+    return wanted->globs ? fnmatch(wanted->text, text, 0) == 0 : strcmp(wanted->text, text) == 0;
 }
 
 /* ---- allow ---- */
@@ -174,20 +170,23 @@ struct suspect suspect_of(struct words command)
     struct words program = program_words(command);
     bool wraps = program.count && program_wraps(program_name(program.items->text));
     size_t assignments = command.count - program.count;
-    return (struct suspect){ command, wraps || !program.count ? command.count : assignments + 1 };
+    size_t starts = wraps || !program.count ? command.count : assignments + 1;
+    return (struct suspect){ command, starts,
+                             starts == 1 ? program_name(command.items->text) : NULL };
 }
 
 enum caught run_pattern_catches(const struct run_pattern *pattern, const struct suspect *suspect)
 {
     if (!pattern->words.count)
         return CAUGHT_YES;
+    if (pattern->program && suspect->program && strcmp(pattern->program, suspect->program) != 0)
+        return CAUGHT_NO;
     const struct word *program = pattern->words.items;
     enum caught best = CAUGHT_NO;
     for (size_t i = 0; i < suspect->starts && best != CAUGHT_YES; i++) {
-        const char *text = suspect->command.items[i].text;
-        if (!text_fits(program, program->globs ? program->text : program_name(program->text),
-                       program_name(text)) &&
-            !(program->globs && fits(program, text)))
+        const char *text = suspect->command.items[i].text, *name = program_name(text);
+        if (pattern->program ? !text_is(pattern->program, name)
+                             : !fits(program, name) && !fits(program, text))
             continue;
         enum caught found = catches_arguments(words_from(pattern->words, 1), pattern->open,
                                               words_from(suspect->command, i + 1));

@@ -6,6 +6,7 @@
 struct run_pattern {
     struct script script; /* owns the words */
     struct words words;   /* without a last `*` */
+    const char *program;  /* the first of them without its folder, unless that is a wildcard */
     bool open;            /* it had one */
 };
 
@@ -19,6 +20,7 @@ bool run_pattern_covers(const struct run_pattern *pattern, struct words command)
 struct suspect {
     struct words command;
     size_t starts;
+    const char *program; /* without its folder, if there is only one such place */
 };
 struct suspect suspect_of(struct words command);
 
