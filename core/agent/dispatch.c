@@ -162,9 +162,9 @@ json_object *dispatch(struct thread *thread, json_object *request, enum fault *f
         *fault = FAULT_NONE;
     watch_repeats(thread, request, result);
 
-    json_object *event =
-        json_make("type", "tool_result", "id", call.id, "name", name, "ms",
-                  (int64_t)((clock_now() - start) * 1000), "changed", files_changed(&call, result));
+    json_object *event = json_make("type", "tool_result", "id", call.id, "name", name, "ms",
+                                   (int64_t)((clock_now() - start) * 1000), "changed",
+                                   is_valid ? files_changed(&call, result) : NULL);
     if (thread->agent->turn && json_has(event, "changed"))
         thread->agent->turn->has_changed = true;
     json_update(event, result);

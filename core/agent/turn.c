@@ -156,7 +156,7 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
     thread->failures = 0;
     drop_buffer(&thread->text);
 
-    struct error err;
+    struct error err = { 0 };
     int status = work(thread, task, &err);
     if (task->schema) /* prose must not pass for the answer */
         drop_buffer(&thread->text);

@@ -35,11 +35,6 @@ bool text_ends(const char *text, const char *suffix)
     return strlen(text) >= strlen(suffix) && text_is(text + strlen(text) - strlen(suffix), suffix);
 }
 
-bool text_is_blank(const char *text)
-{
-    return !text || !text[strspn(text, " \t\r\n\f\v")];
-}
-
 enum { LONGEST_GUESS = 64 };
 
 /* Edits between two words, where swapping neighbours is one and case is free. */

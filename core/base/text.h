@@ -24,7 +24,10 @@ bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 
 /* NULL, empty or only white space. */
-bool text_is_blank(const char *text);
+static inline bool text_is_blank(const char *text)
+{
+    return !text || !text[strspn(text, " \t\r\n\v\f")];
+}
 
 /* Finds the candidate that a misspelt word most likely meant. Offer each in turn; `best` stays NULL
  * while none is close. */

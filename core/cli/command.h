@@ -21,7 +21,7 @@ struct command {
 
 extern const struct command chat_command, run_command, call_command, exec_command, tools_command,
     models_command, sessions_command, policy_command, trust_command, plugin_command, doctor_command,
-    serve_command, mcp_command, batch_command;
+    guest_command, serve_command, mcp_command, batch_command;
 
 /* What most commands work on: the config and an agent whose front end is this terminal. */
 struct console {

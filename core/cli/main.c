@@ -7,7 +7,7 @@
 static const struct command *const commands[] = {
     &chat_command,   &run_command,      &call_command,   &exec_command,  &tools_command,
     &models_command, &sessions_command, &policy_command, &trust_command, &plugin_command,
-    &doctor_command, &serve_command,    &mcp_command,    &batch_command,
+    &doctor_command, &guest_command,    &serve_command,  &mcp_command,   &batch_command,
 };
 
 static void print_overview(void)

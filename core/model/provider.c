@@ -67,12 +67,13 @@ static int find_address(struct model *model, struct error *err)
         model->base_url =
             url ? NULL : text_format("https://bedrock-runtime.%s.amazonaws.com", model->region);
     }
-    if (!model->base_url && !text_starts(url ?: "", "http://") &&
-        !text_starts(url ?: "", "https://"))
+    if (model->base_url)
+        return 0;
+    if (!url || (!text_starts(url, "http://") && !text_starts(url, "https://")))
         return fail_usage(
             err, "the provider `%s` needs a `base_url` that starts with http:// or https://",
             model->provider);
-    model->base_url = model->base_url ?: strndup(url, strlen(url) - text_ends(url, "/"));
+    model->base_url = strndup(url, strlen(url) - text_ends(url, "/"));
     return 0;
 }
 

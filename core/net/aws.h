@@ -19,5 +19,5 @@ void drop_aws(struct aws *aws);
 
 /* Add Signature Version 4 to the request's headers, which must have lower-case names. The URL's
  * query must be in canonical form. */
-void aws_sign(const struct aws *aws, const struct http_request *request, const char *service,
-              const char *region, time_t now);
+__attribute__((nonnull)) void aws_sign(const struct aws *aws, const struct http_request *request,
+                                       const char *service, const char *region, time_t now);

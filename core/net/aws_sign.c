@@ -61,10 +61,11 @@ void aws_sign(const struct aws *aws, const struct http_request *request, const c
                                                  sha256_of(canonical.bytes, canonical.length).hex);
     scoped(memory) char *secret = text_format("AWS4%s", aws->secret);
     uint8_t mac[MAC_SIZE];
-    const char *const steps[] = { region, service, "aws4_request", statement };
     chain(mac, secret, strlen(secret), day);
-    for (size_t i = 0; i < countof(steps); i++)
-        chain(mac, mac, sizeof mac, steps[i]);
+    chain(mac, mac, sizeof mac, region);
+    chain(mac, mac, sizeof mac, service);
+    chain(mac, mac, sizeof mac, "aws4_request");
+    chain(mac, mac, sizeof mac, statement);
 
     buffer_printf(&header,
                   "AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=", aws->key,

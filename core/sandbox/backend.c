@@ -105,6 +105,8 @@ static int fall_back(struct sandbox *sandbox, struct error *err)
 int backend_start(struct sandbox *sandbox, struct cell *cell, const struct cell_needs *needs,
                   struct error *err)
 {
+    if (sandbox->in_vm && microvm_check(sandbox, needs, err) < 0)
+        return -1;
     if (sandbox->backend == BACKEND_AUTO || sandbox->backend == BACKEND_BWRAP) {
         enum backend wanted = sandbox->backend;
         sandbox->backend = BACKEND_BWRAP;
@@ -131,6 +133,13 @@ json_object *sandbox_report(struct sandbox *sandbox, struct error *err)
     if (sandbox->backend == BACKEND_NONE)
         return json_make("backend", "none", "files", "not confined", "network", "not confined",
                          "plugins", "a process each, not confined");
+    if (sandbox->in_vm)
+        return json_make("backend", "microvm", "machine",
+                         text_is(microvm_accel(sandbox), "kvm") ? "KVM" : "emulated, which is slow",
+                         "files", "as for bwrap, shared over virtiofs", "path rules",
+                         "backed by the kernel, for files that exist at the start", "network",
+                         "a loopback of its own", "plugins",
+                         "the guest's Landlock and seccomp hold each to its effects");
     if (sandbox->backend == BACKEND_BWRAP)
         return json_make("backend", "bwrap", "files",
                          "the system read-only; the workspace, /tmp and home writable",

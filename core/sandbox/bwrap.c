@@ -114,6 +114,8 @@ json_object *bwrap_command(struct sandbox *sandbox, const struct cell_needs *nee
     mount_add(mounts, "--tmpfs", NULL, "/run/rein");
     mount_add(mounts, "--ro-bind", libexec, INSIDE_LIBEXEC);
     mount_add(mounts, "--ro-bind", settings, INSIDE_SETTINGS);
+    if (sandbox->in_vm)
+        microvm_prepare(sandbox, command, mounts);
     if (needs) {
         if (!in_image && !text_is(place_home(), "/"))
             mount_add(mounts, "--tmpfs", NULL, place_home());
@@ -126,7 +128,12 @@ json_object *bwrap_command(struct sandbox *sandbox, const struct cell_needs *nee
     json_push_texts(command, "--remount-ro", "/dev", "--remount-ro", "/run/rein");
     if (!in_image)
         json_push_texts(command, "--remount-ro", "/");
-    json_push_texts(command, "--chdir", "/", INSIDE_LIBEXEC "/rein-supervisor");
+    json_push_texts(command, "--chdir", "/");
+    if (sandbox->in_vm) {
+        microvm_add_program(sandbox, command);
+        return take(command);
+    }
+    json_push_texts(command, INSIDE_LIBEXEC "/rein-supervisor");
     json_each(word, host)
         json_push(command, json_object_get(word));
     json_push_texts(command, INSIDE_LIBEXEC "/rein-host");

@@ -127,22 +127,6 @@ int cell_join(struct sandbox *sandbox, struct cell *cell, struct error *err)
     return 1;
 }
 
-int cell_order(struct cell *cell, struct order order, const int fds[SPAWN_COUNT])
-{
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(SPAWN_COUNT * sizeof(int))] = { 0 };
-    struct msghdr message = { .msg_iov = &(struct iovec){ &order, sizeof order }, .msg_iovlen = 1 };
-    if (fds) {
-        message.msg_control = control;
-        message.msg_controllen = sizeof control;
-        struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        *rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(SPAWN_COUNT * sizeof(int)),
-                                    .cmsg_level = SOL_SOCKET,
-                                    .cmsg_type = SCM_RIGHTS };
-        memcpy(CMSG_DATA(rights), fds, SPAWN_COUNT * sizeof(int));
-    }
-    return TEMP_FAILURE_RETRY(sendmsg(cell->control, &message, MSG_NOSIGNAL)) < 0 ? -1 : 0;
-}
-
 void cell_close(struct cell *cell, bool stays)
 {
     drop_fd(&cell->control);
@@ -156,8 +140,7 @@ int sandbox_stop(const char *folder, struct error *err)
     scoped(fd) int control = session_socket(folder, false);
     if (control < 0 || !greets(control))
         return 0;
-    if (cell_order(&(struct cell){ .control = control }, (struct order){ ORDER_STOP, 0 }, NULL) <
-            0 ||
+    if (order_send(control, (struct order){ ORDER_STOP, 0 }, NULL) < 0 ||
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){ control, POLLRDHUP, 0 }, 1, END_WAIT_MS)) <= 0)
         return fail(err, "the session's environment does not answer");
     return 1;

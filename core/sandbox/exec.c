@@ -146,6 +146,9 @@ int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, st
     if (open_plumbing(&plumbing, request) < 0 || sockets_open(&stream, SOCK_STREAM) < 0 ||
         sockets_open(&lifeline, SOCK_SEQPACKET) < 0)
         return fail(err, "cannot run a command: %m");
+    if (plumbing.terminal && sandbox->in_vm)
+        return fail_usage(err,
+                          "the microvm back end cannot give an interactive shell; give a command");
     int fds[SPAWN_COUNT] = { plumbing.in.read, plumbing.out.write, plumbing.errors.write,
                              stream.theirs,    plumbing.out.read,  plumbing.errors.read,
                              lifeline.theirs };

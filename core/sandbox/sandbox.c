@@ -36,14 +36,11 @@ static int read_settings(struct sandbox *sandbox, struct error *err)
 {
     const struct config *config = sandbox->plan.config;
     const char *backend = json_text(config_get(config, "sandbox", "backend"));
+    sandbox->in_vm = text_is(backend, "microvm") && !sandbox->plan.debugger;
     sandbox->backend = text_is(backend, "none") || sandbox->plan.debugger ? BACKEND_NONE
-                       : text_is(backend, "bwrap")                        ? BACKEND_BWRAP
+                       : text_is(backend, "bwrap") || sandbox->in_vm      ? BACKEND_BWRAP
                        : text_is(backend, "landlock")                     ? BACKEND_LANDLOCK
                                                                           : BACKEND_AUTO;
-    if (text_is(backend, "microvm")) {
-        fail(err, "this build has no microvm back end; use auto, bwrap or landlock");
-        return config_blame(config, "/sandbox/backend", err);
-    }
     json_each(mount, config_get(config, "sandbox", "mounts")) {
         if (file_exists(json_string(mount, "from")))
             continue;
@@ -145,7 +142,8 @@ static int start(struct sandbox *sandbox, struct cell *cell, const struct cell_n
         make_folders(sandbox, err) < 0) /* again, now that the back end is known */
         return -1;
     if (needs->lasting)
-        cell_order(cell, (struct order){ ORDER_KEEP, (int32_t)sandbox->keep_seconds }, NULL);
+        order_send(cell->control, (struct order){ ORDER_KEEP, (int32_t)sandbox->keep_seconds },
+                   NULL);
 
     if (sandbox->folders)
         return 0;
@@ -182,7 +180,8 @@ int sandbox_spawn(struct sandbox *sandbox, struct cell *sibling, const struct ce
 {
     if ((sibling ? start(sandbox, sibling, needs, err) : start_main(sandbox, err)) < 0)
         return -1;
-    if (cell_order(sibling ?: &sandbox->main, (struct order){ ORDER_SPAWN, terminal }, fds) < 0)
+    if (order_send((sibling ?: &sandbox->main)->control, (struct order){ ORDER_SPAWN, terminal },
+                   fds) < 0)
         return fail(err, "the sandbox has ended: %m");
     return 0;
 }
@@ -191,7 +190,7 @@ int sandbox_spawn(struct sandbox *sandbox, struct cell *sibling, const struct ce
  */
 int sandbox_process_watch(const struct sandbox *sandbox)
 {
-    bool kernel_counts = sandbox->backend == BACKEND_BWRAP && geteuid() != 0;
+    bool kernel_counts = sandbox->backend == BACKEND_BWRAP && !sandbox->in_vm && geteuid() != 0;
     return kernel_counts ? 0 : (int)sandbox_limit(sandbox, "processes");
 }
 

@@ -5,11 +5,6 @@
 
 enum backend { BACKEND_AUTO, BACKEND_BWRAP, BACKEND_LANDLOCK, BACKEND_NONE };
 
-/* Where rein's own parts are mounted. */
-#define INSIDE_LIBEXEC "/run/rein/libexec"
-#define INSIDE_LIBRARIES "/run/rein/lib"
-#define INSIDE_SETTINGS "/run/rein/settings"
-
 /* One running supervisor. A session has a main one, and a sibling for each host or command with
  * grants of its own. */
 struct cell {
@@ -38,6 +33,7 @@ struct image {
 struct sandbox {
     struct sandbox_plan plan;
     enum backend backend;
+    bool in_vm; /* the microvm back end, which is bwrap with a guest inside */
     struct view view;
     struct layout layout;
     struct image image;
@@ -70,7 +66,6 @@ int cell_launch(struct sandbox *sandbox, struct cell *cell, json_object *command
                 bool lasting, struct error *err);
 /* 1 if the session's kept environment was joined, 0 if there is none. */
 int cell_join(struct sandbox *sandbox, struct cell *cell, struct error *err);
-int cell_order(struct cell *cell, struct order order, const int fds[SPAWN_COUNT]);
 void cell_close(struct cell *cell, bool stays);
 
 /* layout.c */
@@ -95,6 +90,13 @@ void workspace_release(struct sandbox *sandbox, bool stays);
 /* If the workspace is a git worktree, its repository's git folder. */
 char *workspace_git_home(const char *workspace);
 void workspace_prepare_git(struct sandbox *sandbox);
+
+/* microvm.c */
+char *microvm_guest(const struct sandbox *sandbox);
+const char *microvm_accel(const struct sandbox *sandbox);
+int microvm_check(const struct sandbox *sandbox, const struct cell_needs *needs, struct error *err);
+void microvm_prepare(const struct sandbox *sandbox, json_object *command, json_object *mounts);
+void microvm_add_program(const struct sandbox *sandbox, json_object *command);
 
 /* image.c */
 int image_prepare(struct sandbox *sandbox, struct error *err);

@@ -51,25 +51,18 @@ static bool obey(struct supervisor *supervisor, int client)
 {
     struct order order;
     int fds[SPAWN_COUNT];
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fds)];
-    struct msghdr message = { .msg_iov = &(struct iovec){ &order, sizeof order },
-                              .msg_iovlen = 1,
-                              .msg_control = control,
-                              .msg_controllen = sizeof control };
-    if (recvmsg(client, &message, MSG_CMSG_CLOEXEC) != sizeof order)
+    int count = order_receive(client, &order, fds);
+    if (count < 0)
         return false;
     if (order.kind == ORDER_STOP)
         finish();
     if (order.kind == ORDER_KEEP)
         supervisor->keep_seconds = order.value;
 
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    if (rights && rights->cmsg_len == CMSG_LEN(sizeof fds)) {
-        memcpy(fds, CMSG_DATA(rights), sizeof fds);
+    if (count)
         spawn(supervisor->host, fds, order.value);
-        for (int i = 0; i < SPAWN_COUNT; i++)
-            close(fds[i]);
-    }
+    for (int i = 0; i < count; i++)
+        close(fds[i]);
     return true;
 }
 

@@ -95,6 +95,7 @@ def evaluate(source: str, name: str, namespace: dict[str, object]) -> object:
     """Run a cell, and give the value of its last statement if that is an expression."""
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     tree = compile(source, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    assert isinstance(tree, ast.Module)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     exec(compile(tree, name, "exec", dont_inherit=True), namespace)
     if not last:

@@ -1,4 +1,4 @@
-"""Whether ten times the input costs about ten times the time, and what path rules add to a start."""
+"""What ten times the input costs, and what path rules add to a start."""
 
 import json
 import tempfile
@@ -58,5 +58,6 @@ with tempfile.TemporaryDirectory() as folder:
         seconds(lambda: rein("call", "grep", '{"pattern": "absent"}')),
     )
     print(
-        f"first call: {empty:.3f} s; with 100,000 files: {full:.3f} s (find: {walk:.3f} s; grep of all: {grep:.3f} s)"
+        f"first call: {empty:.3f} s; with 100,000 files: {full:.3f} s (find: {walk:.3f} "
+        f"s; grep of all: {grep:.3f} s)"
     )

@@ -96,7 +96,8 @@ with tempfile.TemporaryDirectory() as folder:
         shares = sum(kilobytes(f"/proc/{member}/smaps_rollup", "Pss") for member in members)
         used = free - kilobytes("/proc/meminfo", "MemAvailable")
         print(
-            f"{COUNT} live: {len(members)} processes, {shares // 1024} MB PSS; the machine has {used // 1024} MB less available"
+            f"{COUNT} live: {len(members)} processes, {shares // 1024} MB PSS; the machine "
+            f"has {used // 1024} MB less available"
         )
         measured.set()
         for done in visits:
@@ -104,7 +105,8 @@ with tempfile.TemporaryDirectory() as folder:
         stop.set()
         pinging.result()
         print(
-            f"{time.perf_counter() - start:.0f} s in all; {len(waits)} pings, the slowest {max(waits):.2f} s"
+            f"{time.perf_counter() - start:.0f} s in all; {len(waits)} pings, the slowest "
+            f"{max(waits):.2f} s"
         )
         eventually(lambda: holdings(pid)["threads"] == before["threads"])
         print(f"before: {before}\nafter:  {holdings(pid)}")

@@ -11,7 +11,7 @@ def pytest_addoption(parser):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("heavy") and not item.config.getoption("--heavy"):
-        pytest.skip("it fetches a model or a server from outside Debian: use tests/run --all")
+        pytest.skip("it needs a model, QEMU or an outside server: use tests/run --all")
 
 
 @pytest.fixture
@@ -36,7 +36,10 @@ def model(rein, api):
 @pytest.fixture
 def certificate(tmp_path):
     """A certificate for 127.0.0.1, and its key."""
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = (
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext "
+        "subjectAltName=IP:127.0.0.1"
+    )
     subprocess.run(
         [*command.split(), "-out", "certificate.pem", "-keyout", "key.pem"],
         cwd=tmp_path,

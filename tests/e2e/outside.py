@@ -47,7 +47,10 @@ class Island:
     """A network with only a loopback. All that runs in it ends with it."""
 
     def __enter__(self):
-        command = "bwrap --unshare-user --uid 0 --unshare-net --unshare-pid --die-with-parent --cap-add ALL"
+        command = (
+            "bwrap --unshare-user --uid 0 --unshare-net --unshare-pid --die-with-parent "
+            "--cap-add ALL"
+        )
         command += " --dev-bind / / --proc /proc sh -c"
         self.holder = subprocess.Popen(
             [*command.split(), "echo ready; exec cat"],

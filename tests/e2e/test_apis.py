@@ -228,8 +228,14 @@ def signer_of(request, secret):
         request.headers["authorization"],
     ).groups()
     headers = "".join(f"{name}:{request.headers[name]}\n" for name in names.split(";"))
-    canonical = f"POST\n{quote(request.path)}\n\n{headers}\n{names}\n{hashlib.sha256(request.raw).hexdigest()}"
-    statement = f"AWS4-HMAC-SHA256\n{request.headers['x-amz-date']}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    canonical = (
+        f"POST\n{quote(request.path)}\n\n{headers}\n{names}\n"
+        f"{hashlib.sha256(request.raw).hexdigest()}"
+    )
+    statement = (
+        f"AWS4-HMAC-SHA256\n{request.headers['x-amz-date']}\n{scope}\n"
+        f"{hashlib.sha256(canonical.encode()).hexdigest()}"
+    )
     mac = f"AWS4{secret}".encode()
     for step in [*scope.split("/"), statement]:
         mac = hmac.digest(mac, step.encode(), "sha256")

@@ -139,13 +139,17 @@ class Cluster:
             "--listen-client-urls=http://127.0.0.1:2379",
             "--advertise-client-urls=http://127.0.0.1:2379",
         )
-        options = f"""--etcd-servers http://127.0.0.1:2379 --cert-dir {root}/certificates --bind-address 127.0.0.1
-            --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-account-key-file {key}
-            --service-account-signing-key-file {key} --service-account-issuer https://127.0.0.1 --token-auth-file {tokens}
+        options = f"""--etcd-servers http://127.0.0.1:2379 --cert-dir {root}/certificates
+            --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none
+            --service-account-key-file {key} --service-account-signing-key-file {key}
+            --service-account-issuer https://127.0.0.1 --token-auth-file {tokens}
             --authorization-mode RBAC --service-cluster-ip-range 10.0.0.0/24"""
         island.start(self.programs / "kube-apiserver", *options.split())
         eventually(lambda: self.attempt("get", "--raw", "/readyz").returncode == 0, 180)
-        options = f"--kubeconfig {self.config} --leader-elect=false --secure-port 0 --controllers job,statefulset,serviceaccount"
+        options = (
+            f"--kubeconfig {self.config} --leader-elect=false --secure-port 0 --controllers "
+            "job,statefulset,serviceaccount"
+        )
         island.start(self.programs / "kube-controller-manager", *options.split())
         self("label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
 

@@ -226,7 +226,10 @@ def test_the_wait_that_gemini_asks_for_is_kept(rein, model):
 
 def test_a_cap_that_does_not_fit_is_left_out(rein, model):
     model.attach(rein, max_output_tokens=4000)
-    complaint = "This model's maximum context length is 8192 tokens. However, you requested 4000 output tokens"
+    complaint = (
+        "This model's maximum context length is 8192 tokens. However, you requested "
+        "4000 output tokens"
+    )
     model.script(error(400, {"message": complaint}), say("ok"))
     assert of_type(rein.events("go"), "assistant")[0]["text"] == "ok"
     assert [request.body.get("max_tokens") for request in model.requests] == [4000, None]

@@ -116,7 +116,10 @@ def test_half_a_million_rows(tmp_path, look):
         f'<row r="{n}"><c r="A{n}"><v>{n % 2}</v></c><c r="B{n}"><v>{n}</v></c></row>'
         for n in range(1, 500_001)
     )
-    sheet = f'<worksheet xmlns="{openpyxl.xml.constants.SHEET_MAIN_NS}"><dimension ref="A1:B500000"/><sheetData>{rows}</sheetData></worksheet>'
+    sheet = (
+        f'<worksheet xmlns="{openpyxl.xml.constants.SHEET_MAIN_NS}"><dimension '
+        f'ref="A1:B500000"/><sheetData>{rows}</sheetData></worksheet>'
+    )
     with zipfile.ZipFile(empty) as old, zipfile.ZipFile(path := tmp_path / "big.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, sheet if name.endswith("sheet1.xml") else old.read(name))

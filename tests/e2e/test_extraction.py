@@ -139,9 +139,9 @@ def test_a_real_s3_server(rein):
             "--file",
             "s3://docs/set/sub/empty",
         )["stdout"]
-        assert (
-            shown
-            == f"{hashlib.sha256(big.read_bytes()).hexdigest()}  -\n./big.bin\n./empty\n./set/a b&ü+.txt\n./set/sub/empty\none"
+        assert shown == (
+            f"{hashlib.sha256(big.read_bytes()).hexdigest()}  -\n./big.bin\n./empty\n./set/a "
+            "b&ü+.txt\n./set/sub/empty\none"
         )
         assert "Body." in rein.call("load_skill", {"name": "far"}, "-p", "skills")["stdout"]
         assert (

@@ -61,7 +61,10 @@ def test_32_parameters_of_mixed_types(rein):
     ] * 8
     parameters = ", ".join(f'REIN_{kind}(p{n}, "")' for n, (kind, _, _) in enumerate(kinds))
     body = "".join(f'rein_printf(call, "{form} ", p{n});' for n, (_, form, _) in enumerate(kinds))
-    source = f'REIN_PLUGIN("wide", "1"); REIN_TOOL(wide, "none", "W.", {parameters}) {{ {body} return 0; }}'
+    source = (
+        f'REIN_PLUGIN("wide", "1"); REIN_TOOL(wide, "none", "W.", {parameters}) '
+        f"{{ {body} return 0; }}"
+    )
     arguments = {f"p{n}": value for n, (_, _, value) in enumerate(kinds)}
     result = rein.call("wide", arguments, "-p", rein.build_plugin("wide", source))
     assert result["stdout"] == f"{2**40} 0.5 x 1 " * 8

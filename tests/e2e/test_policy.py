@@ -123,7 +123,8 @@ def test_the_kernel_backs_a_deny_for_every_tool(rein, team):
     frozen = rein.write("frozen", "same")
     results = [
         rein.bash(
-            "cat vault/key sub/.env; grep -r hunter . ; mv sub moved; cat moved/.env; rm frozen; tee frozen"
+            "cat vault/key sub/.env; grep -r hunter . ; mv sub moved; cat moved/.env; rm "
+            "frozen; tee frozen"
         ),
         rein.call("execute_code", {"code": "open('vault/key').read()"}, "-p", "python"),
         rein.call("grep", {"pattern": "hunter"}),
@@ -197,7 +198,8 @@ def test_a_workspace_can_only_tighten_until_trusted(rein):
 def test_a_locked_admin_policy_cannot_be_loosened(rein, lock, fallback):
     rein.admin_policy(f"{lock}\nallow: [{{only: read}}]\nask: [{{run: ls}}]")
     rein.policy(
-        "default: allow\nprotections: false\napprover: 'true'\nallow: [{write: a}]\nask: [{write: b}]"
+        "default: allow\nprotections: false\napprover: 'true'\nallow: [{write: a}]\n"
+        "ask: [{write: b}]"
     )
     assert writing(rein, "a") == writing(rein, "b") == fallback
     assert verdict(rein, "read_file", path=".env") == "deny"
@@ -252,7 +254,8 @@ def test_check_warns_of_rules_that_do_nothing(rein):
 
 def test_a_test_of_an_unloaded_tool_is_skipped_at_load_and_fails_in_ci(rein):
     rein.policy(
-        "tests:\n- {tool: calculator, args: {expression: '1'}, expect: ask}\n- {read: .env, expect: ask}"
+        "tests:\n- {tool: calculator, args: {expression: '1'}, expect: ask}\n- {read: "
+        ".env, expect: ask}"
     )
     rein("policy", "check")
     assert "1 passed, 1 failed" in rein("policy", "test", status=1).stdout

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 POLICY = """
 default: ask
 allow:
-  - run: [git status *, git diff *, git log *, ls *, cat *, grep *, wc *, head *, echo *, cd *, make test]
-  - run: [find *, sort *]
+  - run: [git status *, git diff *, git log *, ls *, cat *, grep *, wc *, head *, echo *]
+  - run: [cd *, make test, find *, sort *]
   - write: [out/**]
 deny:
   - run: [rm -rf *, git push *]

@@ -23,14 +23,19 @@ REIN_TOOL(%(name)s, "%(effects)s", "Say what works.", REIN_INT(port, "P.", "defa
 {
     struct sockaddr_in to = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
     if (open("f", O_RDONLY) >= 0) rein_printf(call, "read ");
-    if (open("f", O_WRONLY) >= 0 || open("new", O_CREAT, 0600) >= 0 || chmod("f", 0644) == 0) rein_printf(call, "write ");
+    if (open("f", O_WRONLY) >= 0 || open("new", O_CREAT, 0600) >= 0 || chmod("f", 0644) == 0)
+        rein_printf(call, "write ");
     if (system("true") == 0) rein_printf(call, "exec ");
-    if (connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&to, sizeof to) == 0) rein_printf(call, "network ");
+    if (connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&to, sizeof to) == 0)
+        rein_printf(call, "network ");
     return rein_printf(call, "%%s.", getenv("TOKEN") ?: "");
 }
 """
 
-both_backends = pytest.mark.parametrize("backend", ["bwrap", "landlock"])
+MICROVM = pytest.param("microvm", marks=[pytest.mark.heavy, pytest.mark.timeout(900)])
+every_backend = pytest.mark.parametrize("backend", ["bwrap", "landlock", MICROVM])
+local_backends = pytest.mark.parametrize("backend", ["bwrap", "landlock"])
+mounting_backends = pytest.mark.parametrize("backend", ["bwrap", MICROVM])
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +46,14 @@ def public_tree():
         for part in "bin", "lib", "libexec", "share":
             shutil.copytree(BUILD / part, Path(folder, part))
         yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def guest(public_tree):
+    if not shutil.which("qemu-system-x86_64"):
+        pytest.skip("QEMU is not installed")
+    subprocess.run([public_tree / "bin/rein", "guest", public_tree / "guest"], check=True)
+    return str(public_tree / "guest")
 
 
 class OrdinaryRein(Rein):
@@ -62,6 +75,8 @@ def rein(request, public_tree, backend):
         rein = (OrdinaryRein if request.param == "user" and not os.getuid() else Rein)(Path(folder))
         rein.program = public_tree / "bin/rein"
         rein.configure(sandbox={"backend": backend})
+        if backend == "microvm":
+            rein.configure(sandbox={"microvm": {"guest": request.getfixturevalue("guest")}})
         yield rein
 
 
@@ -82,17 +97,19 @@ def make_repository(rein):
     git(rein, "commit", "-q", "--allow-empty", "-m", "first")
 
 
-@both_backends
+@every_backend
 def test_only_the_workspace_is_within_reach(rein):
     secret = rein.write("../home/secret", "hunter2")
     with open(secret) as held:
-        probe = f"cat {secret} <&{held.fileno()}; cat {secret} {rein.config_folder}/* {rein.state}/audit.jsonl /proc/*/environ; env"
+        probe = (f"cat {secret} <&{held.fileno()}; cat {secret} {rein.config_folder}/* "
+f"{rein.state}/audit.jsonl /proc/*/environ; env")
         result = rein.bash(probe, env={"SECRET": "hunter2"}, pass_fds=[held.fileno()])
     assert "PATH=" in result["stdout"]
     assert not [
         words for words in ["hunter2", "backend:", '"verdict"'] if words in result["stdout"]
     ]
-    attempts = f"for f in /x /usr/x /dev/x {rein.root}/x {secret} ok; do echo no 2>/dev/null >>$f && echo $f; done"
+    attempts = (f"for f in /x /usr/x /dev/x {rein.root}/x {secret} ok; do echo no 2>/dev/null >>"
+"$f && echo $f; done")
     assert not {"/x", "/usr/x", "/dev/x"} & set(rein.bash(attempts)["stdout"].split())
     assert (
         secret.read_text() == "hunter2"
@@ -102,7 +119,7 @@ def test_only_the_workspace_is_within_reach(rein):
     assert rein.bash("grep CapEff /proc/self/status")["stdout"].split() == ["CapEff:", "0" * 16]
 
 
-@both_backends
+@local_backends
 def test_the_network_is_closed_until_granted(rein, port):
     connect = f"echo > /dev/tcp/127.0.0.1/{port}"
     assert "sandbox.network" in rein.bash(connect, status=1)["stderr"]
@@ -112,13 +129,14 @@ def test_the_network_is_closed_until_granted(rein, port):
     assert rein.bash(connect)["ok"]
 
 
-@both_backends
+@every_backend
 def test_ordinary_work(rein):
     make_repository(rein)
     rein.write("../home/tools/bin/mine", "#!/bin/sh\necho toolchain").chmod(0o755)
     rein.env["PATH"] += f":{rein.home}/tools/bin"
     rein.write("a.c", "int main(void) { return 0; }")
-    work = "make -s a && ./a && mine && whoami && awk 'BEGIN {}' && mktemp && python3 -c 'import asyncio; asyncio.run(asyncio.sleep(0))'"
+    work = ("make -s a && ./a && mine && whoami && awk 'BEGIN {}' && mktemp && python3 -c "
+"'import asyncio; asyncio.run(asyncio.sleep(0))'")
     assert (
         "toolchain"
         in rein.bash(work + " && git add -A && git commit -qm second", status=0)["stdout"]
@@ -126,7 +144,7 @@ def test_ordinary_work(rein):
     assert git(rein, "log", "-1", "--name-only", "--format=%an") == "Test User\n\na\na.c\n"
 
 
-@both_backends
+@local_backends
 def test_a_worktree_can_commit(rein):
     make_repository(rein)
     git(rein, "worktree", "add", "-q", "../tree")
@@ -134,6 +152,7 @@ def test_a_worktree_can_commit(rein):
     assert git(rein, "log", "-1", "--format=%s", "tree") == "second\n"
 
 
+@mounting_backends
 def test_nothing_can_be_planted_to_run_outside(rein):
     make_repository(rein)
     plugin = rein.write(
@@ -147,7 +166,8 @@ def test_nothing_can_be_planted_to_run_outside(rein):
     ]
     before = [path.read_bytes() for path in guarded]
     attempts = (
-        "for f in .git/config .git/hooks/pre-commit .rein/rein.yaml p.yaml c.yaml own.so; do mkdir -p $(dirname $f); "
+        ("for f in .git/config .git/hooks/pre-commit .rein/rein.yaml p.yaml c.yaml "
+"own.so; do mkdir -p $(dirname $f); ")
         "rm -f $f; echo x >> $f; done; mv .git moved; mv .rein other"
     )
     rein.bash(attempts, "--policy", "p.yaml", "-c", "c.yaml", "-p", "shell,./own.so")
@@ -159,7 +179,7 @@ def test_nothing_can_be_planted_to_run_outside(rein):
     ]
 
 
-@both_backends
+@every_backend
 @pytest.mark.parametrize(
     ("effects", "works"),
     [
@@ -179,7 +199,7 @@ def test_a_plugin_is_held_to_its_effects(rein, port, effects, works):
     )
 
 
-@both_backends
+@local_backends
 def test_one_plugins_grants_reach_no_other(rein, model, port):
     entries = {
         name: {"load": str(rein.build_plugin(name, PROBE % {"name": name, "effects": "network"}))}
@@ -200,12 +220,13 @@ def test_one_plugins_grants_reach_no_other(rein, model, port):
     assert not shell["ok"] and "hunter2" not in shell["stdout"]
 
 
-@both_backends
+@every_backend
 def test_limits_end_the_call_and_not_the_session(rein, model):
     rein.configure(limits={"memory_mb": 200, "processes": 60, "file_mb": 1})
     hogs = [
         "head -c 2M /dev/zero > big",
-        "python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'",
+        ("python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): "
+"os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'"),
     ]
     hogs += [] if SANITIZED else ["python3 -c 'bytearray(400 << 20)'"]
     model.script(*(call("bash", command=hog) for hog in hogs), call("ls"), say("ok"))
@@ -213,7 +234,7 @@ def test_limits_end_the_call_and_not_the_session(rein, model):
     assert [result["ok"] for result in results] == [False] * len(hogs) + [True]
 
 
-@both_backends
+@every_backend
 def test_nothing_outlives_a_killed_rein(rein):
     sleep = unique_sleep()
     rein.write("job", f"setsid {sleep} & {sleep}")
@@ -223,7 +244,7 @@ def test_nothing_outlives_a_killed_rein(rein):
     eventually(lambda: not is_running(sleep))
 
 
-@both_backends
+@every_backend
 def test_exec_env_and_storage(rein):
     rein.configure(sandbox={"env": {"LEVEL": "debug"}})
     done = rein(
@@ -240,6 +261,7 @@ def test_exec_env_and_storage(rein):
     assert rein("exec", "--", "printf", "%s|", "a b", "it's").stdout == "a b|it's|"
 
 
+@mounting_backends
 def test_mounts_are_read_only_unless_said(rein):
     rein.write("../data/a", "text")
     mounts = [
@@ -280,6 +302,24 @@ def test_a_kept_environment_has_its_server_until_stopped(rein, model):
         rein("sessions", "stop", "s")
     eventually(lambda: not is_running(sleep))
     assert "8h" in rein("exec", "-s", "s", "--keep", "9h", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("backend", [MICROVM])
+def test_a_microvm_has_its_own_kernel_and_names_what_it_cannot_do(rein, model):
+    rein.configure(limits={"tool_seconds": 20})
+    model.script(
+        call("bash", command="uname -r; seq 300000"),
+        call("bash", command="sleep 600", timeout=1),
+        call("ls"),
+        say("ok"),
+    )
+    long, stopped, after = of_type(rein.events("-y", "go"), "tool_result")
+    assert "cloud" in long["stdout"][:40] and long["stdout"].endswith("\n300000\n")
+    assert "timed out" in stopped["error"] and after["ok"]
+    assert "network" in rein("exec", "--network", "true", status=2).stderr
+    assert "--keep" in rein("exec", "-s", "s", "--keep", "1m", "true", status=2).stderr
+    rein.configure(sandbox={"microvm": {"guest": "absent"}})
+    assert "rein guest" in rein("exec", "true", status=2).stderr
 
 
 def without_user_namespaces(rein):

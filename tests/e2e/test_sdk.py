@@ -21,7 +21,8 @@ REIN_TOOL(all, "write", "All.", REIN_WRITE_PATH(path, "P."), REIN_OPTIONAL(REIN_
           REIN_JSON(list, "L.", "type": "array", "items": {}, "default": [1]))
 {
     call->exit_code(call, 0);
-    return rein_printf(call, "%s %s %g %s %d", (char *)call->state, path, n, list, REIN_HAS(call, run));
+    return rein_printf(call, "%s %s %g %s %d", (char *)call->state, path, n, list,
+                       REIN_HAS(call, run));
 }
 static int preview(rein_call *call, const char *path, double n, const char *list)
 {
@@ -34,7 +35,8 @@ FLAWED = r"""
 #include <unistd.h>
 REIN_PLUGIN("flawed", "1");
 REIN_TOOL(divide, "none", "D.", REIN_INT(by, "B.")) { return rein_printf(call, "%ld", 7 / by); }
-REIN_TOOL(copy, "none", "C.", REIN_STRING(text, "T.")) { char small[99]; return !strcpy(small, text); }
+REIN_TOOL(copy, "none", "C.", REIN_STRING(text, "T."))
+{ char small[99]; return !strcpy(small, text); }
 REIN_TOOL(spin, "none", "S.", REIN_BOOL(long_, "L.")) { while (!long_) pause(); return 0; }
 REIN_JSON_TOOL(loose, "none", "L.", "{\"properties\":{\"a\":{\"type\":\"array\"}}}") { return 0; }
 """
@@ -83,10 +85,12 @@ def test_the_tutorial_command_for_command(rein, model, shell):
 
 def test_a_new_project_builds_with_cmake_and_pkg_config(shell):
     shell(
-        "rein plugin new my-tool; cd my-tool; cmake -B b; cmake --build b; ctest --test-dir b --no-tests=error"
+        "rein plugin new my-tool; cd my-tool; cmake -B b; cmake --build b; ctest "
+        "--test-dir b --no-tests=error"
     )
     assert "2 passed" in shell(
-        "cd my-tool; cc -shared -fPIC $(pkg-config --cflags rein) *.c -o my-tool.so; rein plugin test"
+        "cd my-tool; cc -shared -fPIC $(pkg-config --cflags rein) *.c -o my-tool.so; "
+        "rein plugin test"
     )
     shell("! rein plugin new my-tool && ! rein plugin new ../x")
 
@@ -94,7 +98,8 @@ def test_a_new_project_builds_with_cmake_and_pkg_config(shell):
 def test_the_examples(rein, prefix, shell):
     shutil.copytree(prefix / "share/doc/rein/examples", rein.workspace, dirs_exist_ok=True)
     shell(
-        "cmake -B b -DCMAKE_C_FLAGS='-Wall -Wextra -Werror'; cmake --build b; ctest --test-dir b --output-on-failure --no-tests=error"
+        "cmake -B b -DCMAKE_C_FLAGS='-Wall -Wextra -Werror'; cmake --build b; ctest "
+        "--test-dir b --output-on-failure --no-tests=error"
     )
 
     rein.call(
@@ -203,7 +208,10 @@ def test_check_finds_crashes_hangs_and_refused_schemas(rein):
 def test_a_failed_test_shows_both_sides(rein):
     tests = rein.write(
         "t.yaml",
-        "tests:\n- {tool: calculator, args: {expression: 1+1}, expect: {stdout: '3'}}\n- {tool: calculator}",
+        (
+            "tests:\n- {tool: calculator, args: {expression: 1+1}, expect: {stdout: '3'}}\n"
+            "- {tool: calculator}"
+        ),
     )
     shown = rein("plugin", "test", "calc", tests, status=1).stdout
     assert (
@@ -265,7 +273,10 @@ def test_the_package(rein, model, shell):
         for name in ["bubblewrap", "libcurl4", "libjson-c5", "libmicrohttpd12", "libseccomp2"]
     )
     model.script(call("greet", name="you"), say("Done."))
-    script = "dpkg-deb -x rein_*.deb root; PATH=$PWD/root/usr/bin:/usr/bin; rein plugin new own; make -C own; rein run -p own/own.so go"
+    script = (
+        "dpkg-deb -x rein_*.deb root; PATH=$PWD/root/usr/bin:/usr/bin; rein plugin new "
+        "own; make -C own; rein run -p own/own.so go"
+    )
     assert shell(script).endswith("Done.\n") and model.requests[1].last.text == "Hello, you!\n"
 
 
@@ -287,7 +298,14 @@ def test_the_man_page_has_every_command_and_flag(rein, prefix, shell):
 )
 def test_completion(prefix, shell, line, offered):
     words = line.split()
-    script = f"source {prefix}/share/bash-completion/completions/rein; COMP_WORDS=({line}) COMP_CWORD={len(words) - 1}; set +e; _rein rein; echo $COMPREPLY"
+    script = (
+        f"source {prefix}/share/bash-completion/completions/rein; COMP_WORDS=({line}) "
+        f"COMP_CWORD={len(words) - 1}; set +e; _rein rein; echo $COMPREPLY"
+    )
     assert shell(script) == offered + "\n"
-    script = f"words=({line}) CURRENT={len(words)} PREFIX={words[-1]}; compadd() {{ print -l -- ${{(P)2}} }}; f() {{ source {prefix}/share/zsh/vendor-completions/_rein }}; f"
+    script = (
+        f"words=({line}) CURRENT={len(words)} PREFIX={words[-1]}; compadd() "
+        f"{{ print -l -- ${{(P)2}} }}; f() "
+        f"{{ source {prefix}/share/zsh/vendor-completions/_rein }}; f"
+    )
     assert offered in shell(f"zsh -fc '{script}'").split()

@@ -54,7 +54,10 @@ def test_a_workspaces_skills_wait_for_trust(rein):
 def test_skills_from_git_stay_at_their_revision(rein):
     def commit(description):
         rein.write("skills/remote/SKILL.md", skill("remote", description))
-        line = "git init -q; git add .; git -c user.name=Test -c user.email=t@example.com commit -qm x; git rev-parse HEAD"
+        line = (
+            "git init -q; git add .; git -c user.name=Test -c user.email=t@example.com "
+            "commit -qm x; git rev-parse HEAD"
+        )
         return subprocess.check_output(
             line, shell=True, cwd=rein.workspace, env=rein.env, text=True
         ).strip()

@@ -62,7 +62,10 @@ def test_with_no_model_it_says_what_to_do(start):
 def real_model():
     """The folder of llama-server and the model's file, fetched as ./start fetches them."""
     programs = from_conda("llama.cpp", "llama.cpp=*=cpu*")
-    script = f"source {SOURCE}/packaging/setup.sh; source {SOURCE}/packaging/local_model/serve.sh; find_model"
+    script = (
+        f"source {SOURCE}/packaging/setup.sh; source "
+        f"{SOURCE}/packaging/local_model/serve.sh; find_model"
+    )
     env = os.environ | {"XDG_CACHE_HOME": str(TOOLS), "PATH": f"{programs}:{os.environ['PATH']}"}
     done = subprocess.run(
         ["flock", TOOLS / "model.lock", "bash", "-c", script],

@@ -1,4 +1,4 @@
-/* Commands whose work is done by a program of their own, in core/serve. */
+/* Commands whose work is done by a program of their own. */
 #include "base/places.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -17,6 +17,8 @@ static int hand_over(const struct invocation *invocation, struct error *err)
 
 const struct command serve_command = { "serve", "[--listen HOST:PORT]", "Serve sessions over HTTP",
                                        serve_flags, hand_over };
+const struct command guest_command = { "guest", "[FOLDER]",
+                                       "Build the guest of the microvm back end", NULL, hand_over };
 const struct command mcp_command = { "mcp", "",
                                      "Serve the chosen plugins to an MCP client, over stdio", NULL,
                                      hand_over };

@@ -72,7 +72,8 @@ def main() -> None:
                 return
     except Exception as error:  # the library has several kinds
         sys.exit(
-            f"Cannot read {args.file}: {error}. It may be encrypted, damaged or an old .doc: ask for a .docx."
+            f"Cannot read {args.file}: {error}. It may be encrypted, damaged or an old .doc: "
+            "ask for a .docx."
         )
 
 

@@ -230,7 +230,8 @@ def main() -> None:
         sys.exit(f"{args.file} is not {args.encoding}: give --encoding, such as cp1252 or utf-16.")
     except Exception as error:  # each library has its own kinds
         sys.exit(
-            f"Cannot read {args.file}: {error}. If the arguments are right, it is encrypted or damaged: ask for a new copy."
+            f"Cannot read {args.file}: {error}. If the arguments are right, it is encrypted "
+            "or damaged: ask for a new copy."
         )
 
 
