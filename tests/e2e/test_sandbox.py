@@ -101,15 +101,19 @@ def make_repository(rein):
 def test_only_the_workspace_is_within_reach(rein):
     secret = rein.write("../home/secret", "hunter2")
     with open(secret) as held:
-        probe = (f"cat {secret} <&{held.fileno()}; cat {secret} {rein.config_folder}/* "
-f"{rein.state}/audit.jsonl /proc/*/environ; env")
+        probe = (
+            f"cat {secret} <&{held.fileno()}; cat {secret} {rein.config_folder}/* "
+            f"{rein.state}/audit.jsonl /proc/*/environ; env"
+        )
         result = rein.bash(probe, env={"SECRET": "hunter2"}, pass_fds=[held.fileno()])
     assert "PATH=" in result["stdout"]
     assert not [
         words for words in ["hunter2", "backend:", '"verdict"'] if words in result["stdout"]
     ]
-    attempts = (f"for f in /x /usr/x /dev/x {rein.root}/x {secret} ok; do echo no 2>/dev/null >>"
-"$f && echo $f; done")
+    attempts = (
+        f"for f in /x /usr/x /dev/x {rein.root}/x {secret} ok; do echo no 2>/dev/null >>"
+        "$f && echo $f; done"
+    )
     assert not {"/x", "/usr/x", "/dev/x"} & set(rein.bash(attempts)["stdout"].split())
     assert (
         secret.read_text() == "hunter2"
@@ -135,8 +139,10 @@ def test_ordinary_work(rein):
     rein.write("../home/tools/bin/mine", "#!/bin/sh\necho toolchain").chmod(0o755)
     rein.env["PATH"] += f":{rein.home}/tools/bin"
     rein.write("a.c", "int main(void) { return 0; }")
-    work = ("make -s a && ./a && mine && whoami && awk 'BEGIN {}' && mktemp && python3 -c "
-"'import asyncio; asyncio.run(asyncio.sleep(0))'")
+    work = (
+        "make -s a && ./a && mine && whoami && awk 'BEGIN {}' && mktemp && python3 -c "
+        "'import asyncio; asyncio.run(asyncio.sleep(0))'"
+    )
     assert (
         "toolchain"
         in rein.bash(work + " && git add -A && git commit -qm second", status=0)["stdout"]
@@ -166,8 +172,8 @@ def test_nothing_can_be_planted_to_run_outside(rein):
     ]
     before = [path.read_bytes() for path in guarded]
     attempts = (
-        ("for f in .git/config .git/hooks/pre-commit .rein/rein.yaml p.yaml c.yaml "
-"own.so; do mkdir -p $(dirname $f); ")
+        "for f in .git/config .git/hooks/pre-commit .rein/rein.yaml p.yaml c.yaml "
+        "own.so; do mkdir -p $(dirname $f); "
         "rm -f $f; echo x >> $f; done; mv .git moved; mv .rein other"
     )
     rein.bash(attempts, "--policy", "p.yaml", "-c", "c.yaml", "-p", "shell,./own.so")
@@ -225,8 +231,10 @@ def test_limits_end_the_call_and_not_the_session(rein, model):
     rein.configure(limits={"memory_mb": 200, "processes": 60, "file_mb": 1})
     hogs = [
         "head -c 2M /dev/zero > big",
-        ("python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): "
-"os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'"),
+        (
+            "python3 -c 'import os, time\nfor _ in range(300):\n if not os.fork(): "
+            "os.close(1); time.sleep(9); os._exit(0)\ntime.sleep(5)'"
+        ),
     ]
     hogs += [] if SANITIZED else ["python3 -c 'bytearray(400 << 20)'"]
     model.script(*(call("bash", command=hog) for hog in hogs), call("ls"), say("ok"))

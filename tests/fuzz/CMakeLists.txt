@@ -1,0 +1,11 @@
+# One program for each parser. Needs clang, and REIN_SANITIZE=fuzzer-no-link,address,undefined.
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+add_custom_target(fuzzers)
+foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE rein_agent m)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+endforeach()
+target_sources(fuzz_calculator PRIVATE ${PROJECT_SOURCE_DIR}/plugins/calc/calc.c)
