@@ -1,5 +1,6 @@
 #include "base/digest.h"
 
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <string.h>
@@ -17,7 +18,12 @@ struct sha256 sha256_of(const void *bytes, size_t length)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     scoped(buffer) struct buffer hex = { 0 };
-    hex_add(&hex, SHA256(bytes, length, digest), sizeof digest);
+    /* The newer calls first load OpenSSL's providers, which takes over a millisecond. */
+    SHA256_CTX state;
+    SHA256_Init(&state);
+    SHA256_Update(&state, bytes, length);
+    SHA256_Final(digest, &state);
+    hex_add(&hex, digest, sizeof digest);
     struct sha256 result;
     memcpy(result.hex, hex.bytes, sizeof result.hex);
     return result;

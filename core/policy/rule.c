@@ -50,6 +50,12 @@ int rule_compile(struct rule *rule, enum ruling ruling, json_object *source, con
                        .arguments = json_get(source, "args"),
                        .only = effects_of(json_get(source, "only")),
                        .effects = effects_of(json_get(source, "effect")) };
+    json_each_member(name, value, source)
+        if (!text_is(*key = name, "why") && !text_is(name, "args") &&
+            strstr(json_dump(value), "\u00a0"))
+            return fail(
+                err,
+                "this holds a no-break space, as copied text often does; type a plain one, or ?");
     if (rule->only > 0 && rule->only & EFFECT_EXEC)
         rule->only |= EFFECT_READ | EFFECT_WRITE;
     for (enum part_kind kind = PART_READ; kind <= PART_COMMAND; kind++) {

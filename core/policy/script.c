@@ -47,7 +47,7 @@ static void read_heredoc(struct reader *reader, const struct heredoc *heredoc)
         reader_doubt(reader, "a continued line in a here-document");
     struct reader inner = { .script = reader->script, .at = live, .depth = reader->depth };
     read_interpolated(&inner, 0, &(struct word){ 0 }, &ignored);
-    free(inner.heredocs);
+    read_heredocs(&inner);
 }
 
 static void read_heredocs(struct reader *reader)

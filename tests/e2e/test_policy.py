@@ -159,6 +159,7 @@ def test_a_tool_that_is_always_denied_is_not_offered(rein, model):
         "deny:\n  - run: git push *, rm *",
         "deny:\n  - tool: bash, ls",
         "deny: [{run: git push | cat}]",
+        "deny: [{run: git\u00a0push}]",
         "deny: [{read: '*.{pem,key}'}]",
         "deny: [{read: a, write: a}]",
         "deny: [{effect: destructiv}]",

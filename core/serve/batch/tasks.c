@@ -69,6 +69,8 @@ json_object *tasks_load(const char *path, struct error *err)
                   LINE_LIMIT >> 20);
         scoped(json) json_object *task =
             lines.is_cut ? NULL : json_parse_object(lines.text, lines.length, err);
+        if (!task && !lines.is_cut)
+            error_set(err, FAULT_USAGE, "%s; each line must be one JSON object", err->text);
         bool is_sound =
             task && settle(&(struct loading){ folder, schema, seen }, task, lines.number, err) == 0;
         json_push(tasks, is_sound ? take(task) : json_make("error", err->text));
@@ -76,5 +78,8 @@ json_object *tasks_load(const char *path, struct error *err)
     }
     if (status > 0)
         error_set(err, FAULT_USAGE, "%s has over %d tasks; split it", path, TASK_LIMIT);
+    if (status == 0 && !json_count(tasks))
+        status = fail_usage(err, "%s has no tasks; give each as a line such as {\"prompt\": \"…\"}",
+                            path);
     return status == 0 ? take(tasks) : NULL;
 }
