@@ -27,6 +27,8 @@ static void skip_blanks(struct reader *reader)
         reader->at += strcspn(reader->at, "\n");
 }
 
+static void read_heredocs(struct reader *reader);
+
 static void read_heredoc(struct reader *reader, const struct heredoc *heredoc)
 {
     const char *body = reader->at, *end = NULL;

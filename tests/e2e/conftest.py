@@ -5,15 +5,6 @@ from harness import Rein
 from scripted import ScriptedModel
 
 
-def pytest_addoption(parser):
-    parser.addoption("--heavy", action="store_true", help="also fetch a model and outside servers")
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("heavy") and not item.config.getoption("--heavy"):
-        pytest.skip("it needs a model, QEMU or an outside server: use tests/run --all")
-
-
 @pytest.fixture
 def rein(tmp_path):
     return Rein(tmp_path)
