@@ -90,7 +90,7 @@ json_object *report_phrases(json_object *report)
     json_object *phrases = json_make(
         "workspace", json_string(report, "workspace"), "model", json_string(report, "model"),
         "rounds",
-        phrase("%jd, with %jd compactions", (intmax_t)json_int(report, "rounds", 0),
+        phrase("%jd (compacted %jd×)", (intmax_t)json_int(report, "rounds", 0),
                (intmax_t)json_int(report, "compactions", 0)),
         "tokens",
         phrase("%jd input, %jd output, %jd cache read, %jd cache write",
@@ -105,7 +105,7 @@ json_object *report_phrases(json_object *report)
     json_each_member(name, tool, json_get(report, "tools")) {
         scoped(memory) char *label = text_format("tool %s", name);
         json_set(phrases, label,
-                 phrase("%jd calls, %jd failed, %.3f s", (intmax_t)json_int(tool, "calls", 0),
+                 phrase("called %jd×, failed %jd×, %.3f s", (intmax_t)json_int(tool, "calls", 0),
                         (intmax_t)json_int(tool, "failed", 0), json_number(tool, "ms", 0) / 1000));
     }
     return phrases;

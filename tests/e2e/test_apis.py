@@ -1,5 +1,6 @@
 import hashlib
 import hmac
+import itertools
 import json
 import re
 import socket
@@ -42,6 +43,18 @@ def test_passing_failures_are_retried_and_nothing_of_them_runs(rein, model):
         len({request.raw for request in model.requests}) == 1
         and not (rein.workspace / "ran").exists()
     )
+
+
+@every_api
+def test_a_stream_cut_at_any_byte_is_whole_or_an_error(rein, model):
+    model.attach(rein, retries=0)
+    cuts = itertools.count()
+    model.always(lambda request: raw(b"".join(model.stream(say("whole"), request))[: next(cuts)]))
+    events = map(
+        json.loads, rein("--json", input="go\n/reset\n" * 1500, timeout=170).stdout.split("\n")[:-1]
+    )
+    ends = [event for event in events if event["type"] == "end"]
+    assert {(end["status"], end["text"]) for end in ends} == {("failed", ""), ("done", "whole")}
 
 
 def test_retries_end_and_silence_counts(rein, model):

@@ -1,6 +1,7 @@
 import hashlib
 import itertools
 import json
+import socket
 
 import jsonschema
 import pytest
@@ -283,6 +284,26 @@ def test_each_decision_is_audited_before_the_tool_runs(rein):
     assert denied["time"] and denied["user"] and denied["arguments"] == {"path": "."}
     assert (approved["verdict"], approved["by"], approved["allowed"]) == ("ask", "--yes", True)
     assert not rein.bash("tee audit.log")["ok"]
+
+
+def test_the_audit_goes_to_syslog_too(rein):
+    rein.policy("audit: {syslog: true}")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as log:
+        log.bind(str(rein.root / "log"))
+        log.settimeout(30)
+        rein.wrapper = [
+            "bwrap",
+            "--bind",
+            "/",
+            "/",
+            "--dev",
+            "/dev",
+            "--bind",
+            rein.root / "log",
+            "/dev/log",
+        ]
+        rein.call("write_file", {"path": ".env", "content": "a\nb %n"}, status=3)
+        assert json.loads(log.recv(9999).partition(b"rein: ")[2]) == rein.audit()[0]
 
 
 def test_a_call_that_cannot_be_audited_does_not_run(rein):

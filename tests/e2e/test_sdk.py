@@ -280,6 +280,17 @@ def test_the_package(rein, model, shell):
     assert shell(script).endswith("Done.\n") and model.requests[1].last.text == "Hello, you!\n"
 
 
+@pytest.mark.heavy
+@pytest.mark.timeout(1200)
+def test_an_install_from_a_clone(rein, model, shell):
+    model.script(call("greet", name="you"), say("Done."))
+    script = f"""git config --global safe.directory '*'; git clone -q {SOURCE} clone
+        cmake -S clone -B b; cmake --build b -j2
+        cmake --install b --prefix p; rm -rf clone b; PATH=$PWD/p/bin:/usr/bin
+        rein plugin new own; make -C own; rein run -p own/own.so go"""
+    assert shell(script).endswith("Done.\n") and model.requests[1].last.text == "Hello, you!\n"
+
+
 def test_the_man_page_has_every_command_and_flag(rein, prefix, shell):
     page = shell(
         f"for page in {prefix}/share/man/*/*; do MANWIDTH=200 man --warnings -l $page 2>&1; done"
