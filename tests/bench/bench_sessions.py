@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Rein, eventually
+from harness import Rein, eventually, family
 from instant import Instant, chat_reply
 from served import Served
 
@@ -41,15 +41,6 @@ def kilobytes(path, key):
     with contextlib.suppress(OSError, IndexError):
         return int(Path(path).read_text().split(f"{key}:")[1].split()[0])
     return 0
-
-
-def family(pid):
-    children = [
-        child
-        for task in Path(f"/proc/{pid}/task").glob("*/children")
-        for child in task.read_text().split()
-    ]
-    return [pid, *(member for child in children for member in family(child))]
 
 
 def holdings(pid):

@@ -147,3 +147,20 @@ def is_running(marker):
 def unique_sleep():
     """A long sleep that can be told from every other process."""
     return f"sleep 600.{time.time_ns() % 10**9}{os.getpid()}"
+
+
+def family(pid):
+    """A process and all that descend from it."""
+    children = [
+        child
+        for task in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in task.read_text().split()
+    ]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def is_alive(pid):
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False

@@ -7,7 +7,17 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SANITIZED, Rein, eventually, is_running, of_type, unique_sleep
+from harness import (
+    BUILD,
+    SANITIZED,
+    Rein,
+    eventually,
+    family,
+    is_alive,
+    is_running,
+    of_type,
+    unique_sleep,
+)
 from scripted import call, say
 from terminal import Terminal
 
@@ -244,12 +254,14 @@ def test_limits_end_the_call_and_not_the_session(rein, model):
 
 @every_backend
 def test_nothing_outlives_a_killed_rein(rein):
-    sleep = unique_sleep()
-    rein.write("job", f"setsid {sleep} & {sleep}")
-    with rein.start("exec", ". ./job") as process:
-        eventually(lambda: is_running(sleep))
-        process.kill()
-    eventually(lambda: not is_running(sleep))
+    with rein.start("exec", "setsid sleep 600 & touch started; sleep 600") as process:
+        try:
+            eventually((rein.workspace / "started").exists, 100)
+            started = family(process.pid)[1:]
+        finally:
+            process.kill()
+    assert len(started) > 2
+    eventually(lambda: not any(map(is_alive, started)))
 
 
 @every_backend
