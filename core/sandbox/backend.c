@@ -117,6 +117,7 @@ int backend_start(struct sandbox *sandbox, struct cell *cell, const struct cell_
             return fail_within(err, "cannot start the sandbox: ");
         if (fall_back(sandbox, err) < 0)
             return -1;
+        *err = (struct error){ 0 }; /* or a call that fails later would be blamed on it */
     }
     return check_without_mounts(sandbox, err) < 0 ? -1 : start_plainly(sandbox, cell, needs, err);
 }

@@ -73,7 +73,7 @@ def test_a_workspace_counts_only_while_it_is_as_it_was_trusted(rein):
         (["run", "--max-rounds", "0", "hi"], "--max-rounds"),
         (["run"], "no task"),
         (["call", "nope"], "read_file"),
-        (["call", "-s", "../x", "ls"], "session"),
+        (["call", "-s", "../x", "ls"], "cannot be an id"),
         (["policy"], "usage"),
     ],
 )

@@ -355,6 +355,7 @@ def test_auto_falls_back_to_landlock_and_says_so_once(rein, model):
     events = rein.events("-y", "go")
     assert ["Landlock" in notice["text"] for notice in of_type(events, "notice")] == [True]
     assert model.requests[1].last.text == "x"
+    assert "error" not in rein.bash("false", status=1)
     findings = {
         finding["subject"]: finding["text"]
         for finding in json.loads(rein("doctor", "--json").stdout)
@@ -391,6 +392,7 @@ def test_with_neither_back_end_no_tool_runs_until_the_user_says(rein):
     assert rein.bash("touch ran")["ok"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="a plugin built with ASan cannot be loaded in an image")
 @pytest.mark.parametrize("form", ["folder", "tar", "oci"])
 def test_an_image_with_no_libc_has_a_layer_for_each_session(rein, form):
     root, tar, layout = rein.root / "root", rein.root / "root.tar", rein.root / "oci"
