@@ -45,5 +45,6 @@ build_rein() {
     if [ ${#generator[@]} -gt 0 ] || [ $# -gt 0 ]; then
         cmake -S "$SOURCE" -B "$folder" "${generator[@]}" "$@" >/dev/null || return
     fi
-    cmake --build "$folder" --parallel "$(nproc)" >&2
+    cmake --build "$folder" --parallel "$(nproc)" | sed -u '/Re-checking globbed\|no work to do/d' >&2
+    return "${PIPESTATUS[0]}"
 }

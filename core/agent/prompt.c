@@ -56,8 +56,8 @@ char *prompt_make(const struct agent *agent, const char *own)
     if (own)
         buffer_add_text(&prompt, own);
     else
-        buffer_printf(&prompt, "%s\nThe workspace is %s.", shipped_prompt,
-                      agent->config->workspace);
+        buffer_printf(&prompt, "%s\nGive paths relative to the workspace, which is %s.",
+                      shipped_prompt, agent->config->workspace);
     if (json_string(settings, "instructions"))
         buffer_printf(&prompt, "\n\n%s", json_string(settings, "instructions"));
     add_notes(&prompt, agent);

@@ -124,7 +124,7 @@ def test_what_is_no_text_is_named(rein):
         "bin": "binary",
         "pipe": "not a regular",
         ".": "folder",
-        "no": "No such",
+        "no": "folder has: bin, latin",
     }.items():
         assert words in rein.call("read_file", {"path": path}, status=1)["error"]
     assert rein.call("read_file", {"path": "latin"})["stdout"].startswith("caf\ufffd \ufffd")
