@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -60,10 +61,15 @@ def visit(served, number):
 
 
 def ping(served, waits, stop):
+    """With curl, since this process's own threads wait for each other."""
     while not stop.wait(0.2):
-        start = time.perf_counter()
-        served("GET", "/ping")
-        waits.append(time.perf_counter() - start)
+        command = ["curl", "-qsf", "-o", "/dev/null", "-w", "%{time_total}", f"{served.url}/ping"]
+        waits.append(float(subprocess.check_output(command, env={})))
+
+
+def available():
+    """What the machine has left, not counting this process."""
+    return kilobytes("/proc/meminfo", "MemAvailable") + kilobytes("/proc/self/status", "RssAnon")
 
 
 with tempfile.TemporaryDirectory() as folder:
@@ -77,7 +83,7 @@ with tempfile.TemporaryDirectory() as folder:
         pid, waits, stop = served.process.pid, [], threading.Event()
         before, free, start = (
             holdings(pid),
-            kilobytes("/proc/meminfo", "MemAvailable"),
+            available(),
             time.perf_counter(),
         )
         pinging = pool.submit(ping, served, waits, stop)
@@ -85,7 +91,7 @@ with tempfile.TemporaryDirectory() as folder:
         all_live.wait(600)
         members = family(pid)
         shares = sum(kilobytes(f"/proc/{member}/smaps_rollup", "Pss") for member in members)
-        used = free - kilobytes("/proc/meminfo", "MemAvailable")
+        used = free - available()
         print(
             f"{COUNT} live: {len(members)} processes, {shares // 1024} MB PSS; the machine "
             f"has {used // 1024} MB less available"

@@ -1,10 +1,12 @@
 #include "serve/http/desk.h"
 
+#include <sys/resource.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "serve/http/hub.h"
 
-enum { HELD_BYTES = 4 << 20, RECALL_BYTES = 8 << 20, STACK_SIZE = 2 << 20 };
+enum { HELD_BYTES = 4 << 20, RECALL_BYTES = 8 << 20, STACK_SIZE = 2 << 20, JOB_NICENESS = 15 };
 
 static void wait_until(struct desk *desk, double deadline)
 {
@@ -194,6 +196,8 @@ static void *do_job(void *context)
     scoped(memory) struct job *job = context;
     struct desk *desk = job->desk;
     struct error err;
+    /* For this thread and its sandbox alone, so that requests are answered ahead of the work. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), JOB_NICENESS);
     scoped(json) json_object *request = job->request;
     scoped(json) json_object *end =
         job->run(desk, request, &err)

@@ -100,20 +100,16 @@ void hub_release(struct desk *desk)
 
 void hub_count_job(struct hub *hub, int change)
 {
-    pthread_mutex_lock(&hub->lock);
-    if (!hub->jobs || !(hub->jobs + change))
+    int before = atomic_fetch_add(&hub->jobs, change);
+    if (!before || !(before + change))
         hub->status_changed = time(NULL);
-    hub->jobs += change;
-    pthread_mutex_unlock(&hub->lock);
 }
 
+/* Takes no lock, so that a probe never waits behind the sessions. */
 json_object *hub_health(struct hub *hub)
 {
-    pthread_mutex_lock(&hub->lock);
-    json_object *health = json_make("status", hub->jobs ? "HealthyBusy" : "Healthy",
-                                    "time_of_last_update", hub->status_changed);
-    pthread_mutex_unlock(&hub->lock);
-    return health;
+    return json_make("status", hub->jobs ? "HealthyBusy" : "Healthy", "time_of_last_update",
+                     (time_t)hub->status_changed);
 }
 
 void hub_expire(struct hub *hub, double seconds)

@@ -12,14 +12,14 @@ struct hub {
     size_t session_limit, body_limit, upload_limit;
     double idle_seconds, approval_seconds;
     atomic_bool is_draining, is_closing;
+    atomic_int jobs;
+    _Atomic time_t status_changed;
     atomic_int holding; /* requests that are not yet answered in full */
 
     pthread_mutex_t lock; /* over the rest, `config` and `contract` */
     pthread_cond_t changed;
     struct desk *desks;
     size_t count;
-    int jobs;
-    time_t status_changed;
 };
 
 /* Hold a session's desk, waking it if need be. A NULL id makes a new session; so does an unknown
