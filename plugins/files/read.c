@@ -54,6 +54,10 @@ REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
                          "%s is a binary file of %jd bytes (or UTF-16): convert it to read it",
                          path, (intmax_t)status.st_size);
 
+    /* Some have no NUL, but their source tells a reader nothing. */
+    if (length > 5 && memcmp(page, "%PDF-", 5) == 0)
+        return rein_fail(call, "%s is a PDF: get its text with a skill or with pdftotext", path);
+
     int64_t first, count;
     off_t start = find_line(call, fd, offset, &first);
     length = skip > status.st_size ? 0 : pread(fd, page, sizeof page, start + skip);

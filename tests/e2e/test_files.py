@@ -119,9 +119,11 @@ def test_a_huge_line_is_read_in_pieces_and_bounded_memory(rein):
 def test_what_is_no_text_is_named(rein):
     rein.write("bin", b"\x7fELF\0\0")
     rein.write("latin", b"caf\xe9 \xed\xa0\xbd\n")
+    rein.write("pdf", "%PDF-1.3\n")
     os.mkfifo(rein.workspace / "pipe")
     for path, words in {
         "bin": "binary",
+        "pdf": "pdftotext",
         "pipe": "not a regular",
         ".": "folder",
         "no": "folder has: bin, latin",
