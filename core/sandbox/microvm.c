@@ -63,5 +63,6 @@ void microvm_add_program(const struct sandbox *sandbox, json_object *command)
         text_format("%jd", (intmax_t)json_int(settings_of(sandbox), "memory_mb", USUAL_MEMORY_MB));
     scoped(memory) char *cpus =
         text_format("%jd", (intmax_t)json_int(settings_of(sandbox), "cpus", 1));
-    json_push_texts(command, INSIDE_LIBEXEC "/rein-vm", memory, cpus, microvm_accel(sandbox));
+    json_push_texts(command, INSIDE_LIBEXEC "/rein-vm");
+    json_push_texts(command, memory, cpus, microvm_accel(sandbox));
 }

@@ -75,12 +75,13 @@ static int be_host(const char *memory_mb, const char *cpus, const char *accel, s
         return fail(err, "cannot make a socket: %m");
     scoped(memory) char *memory =
         text_format("memory-backend-memfd,id=m,size=%sM,share=on", memory_mb);
+    const char *kernel = INSIDE_GUEST "/kernel", *initrd = INSIDE_GUEST "/initrd";
     // clang-format off
     const char *const argv[] = {
         "/usr/bin/qemu-system-x86_64", "-M", "microvm,acpi=on,rtc=on,pit=on,pic=on,memory-backend=m",
         "-accel", accel, "-cpu", "max", "-smp", cpus, "-m", memory_mb, "-object", memory,
         "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
-        "-kernel", INSIDE_GUEST "/kernel", "-initrd", INSIDE_GUEST "/initrd", "-append", buffer_text(&options),
+        "-kernel", kernel, "-initrd", initrd, "-append", buffer_text(&options),
         "-global", "virtio-mmio.force-legacy=false",
         "-chardev", "socket,id=c,fd=3", "-device", "virtio-serial-device", "-device", "virtserialport,chardev=c,name=rein",
         "-chardev", "socket,id=f,fd=4", "-device", "vhost-user-fs-device,chardev=f,tag=root", NULL,
