@@ -140,9 +140,8 @@ def attempt(task, root):
 folder, rows = Path(tempfile.mkdtemp()), []
 for name, task in TASKS.items():
     rows.append(attempt(task, folder / name.replace(" ", "-")))
-    print(
-        f"{name:12} {'solved' if rows[-1][0] else 'FAILED'} {rows[-1][1]:2} rounds {rows[-1][2]:6} tokens",
-        flush=True,
-    )
+    solved, rounds, tokens = rows[-1]
+    verdict = "solved" if solved else "FAILED"
+    print(f"{name:12} {verdict} {rounds:2} rounds {tokens:6} tokens", flush=True)
 solved, rounds, tokens = map(sum, zip(*rows, strict=True))
 print(f"{solved} of {len(rows)} solved, {rounds} rounds, {tokens} tokens; events in {folder}")
