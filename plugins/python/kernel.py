@@ -98,7 +98,7 @@ def evaluate(source: str, name: str, namespace: dict[str, object]) -> object:
     assert isinstance(tree, ast.Module)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     exec(compile(tree, name, "exec", dont_inherit=True), namespace)
-    if not last:
+    if not isinstance(last, ast.Expr):
         return None
     return eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), namespace)
 
