@@ -24,8 +24,10 @@ static json_object *question_of(struct thread *thread, const struct call *call,
     json_set(question, "session", thread->agent->session->id);
     json_set(question, "workspace", thread->agent->config->workspace);
     json_set(question, "effects", effects_to_json(call->tool->effects));
-    if (call->tool->preview)
-        json_set(question, "preview", result_of(thread, call, call->tool->preview));
+    scoped(json) json_object *preview =
+        call->tool->preview ? result_of(thread, call, call->tool->preview) : NULL;
+    if (preview && json_object_object_length(preview) > 1) /* more than `ok` */
+        json_set(question, "preview", take(preview));
     return question;
 }
 

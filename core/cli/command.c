@@ -1,3 +1,4 @@
+#include "base/signals.h"
 #include "base/text.h"
 #include "cli/terminal/terminal.h"
 
@@ -27,4 +28,17 @@ int action_run(const struct command *command, const struct action *actions,
 int print_json(json_object *value, struct error *err)
 {
     return terminal_print_json(value) < 0 ? fail(err, "cannot write to stdout: %m") : 0;
+}
+
+int command_run(command_fn *run, const struct flags *flags, struct error *err)
+{
+    bool is_named = flags->word_count > 0;
+    const struct invocation invocation = {
+        .flags = flags,
+        .words = flags->words + is_named,
+        .word_count = flags->word_count - is_named,
+        .cancel = signals_catch(err),
+        .json = flags_count(flags, "json"),
+    };
+    return invocation.cancel ? run(&invocation, err) : -1;
 }

@@ -10,14 +10,19 @@ struct invocation {
     bool json;             /* --json */
 };
 
+/* Gives the exit status, or -1 for main to report `err`. */
+typedef int command_fn(const struct invocation *invocation, struct error *err);
+
 struct command {
     const char *name;
     const char *usage; /* what follows the name; one form a line */
     const char *summary;
     const struct flag *flags; /* its own; may be NULL */
-    /* Gives the exit status, or -1 for main to report `err`. */
-    int (*run)(const struct invocation *invocation, struct error *err);
+    command_fn *run;
 };
+
+/* Catch signals, and run a command. The first word, if there is one, is its name. */
+int command_run(command_fn *run, const struct flags *flags, struct error *err);
 
 extern const struct command chat_command, run_command, call_command, exec_command, tools_command,
     models_command, sessions_command, policy_command, trust_command, plugin_command, doctor_command,
@@ -47,7 +52,7 @@ void drop_console(struct console *console);
 struct action {
     const char *name;
     size_t least, most; /* further words */
-    int (*run)(const struct invocation *invocation, struct error *err);
+    command_fn *run;
 };
 
 /* Run the action that the first word names, with the words after it. */

@@ -83,14 +83,7 @@ static int run_command_line(char **argv, struct error *err)
         named ? print_help(named) : print_overview();
         return 0;
     }
-    const struct invocation invocation = {
-        .flags = &flags,
-        .words = flags.words + (named != NULL),
-        .word_count = flags.word_count - (named != NULL),
-        .cancel = signals_catch(err),
-        .json = flags_count(&flags, "json"),
-    };
-    return invocation.cancel ? command->run(&invocation, err) : -1;
+    return command_run(command->run, &flags, err);
 }
 
 int main(int argc __attribute__((unused)), char **argv)

@@ -1,6 +1,6 @@
 #include "model/failure.h"
 
-#include <curl/curl.h>
+#include <time.h>
 
 #include "base/text.h"
 
@@ -44,7 +44,7 @@ static double wait_asked(struct http *http, json_object *error)
     if ((given = http_header(http, "retry-after"))) {
         char *rest;
         double seconds = strtod(given, &rest);
-        return *rest ? difftime(curl_getdate(given, NULL), time(NULL)) : seconds;
+        return *rest ? difftime(http_date(given), time(NULL)) : seconds;
     }
     json_each(detail, json_get(error, "details"))
         if (json_string(detail, "retryDelay"))

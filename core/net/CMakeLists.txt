@@ -1,2 +1,5 @@
-pkg_check_modules(web REQUIRED IMPORTED_TARGET GLOBAL libcurl libcrypto zlib)
-rein_module(net rein_base PkgConfig::web)
+find_package(Threads REQUIRED)
+pkg_check_modules(curl REQUIRED libcurl>=7.85)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
+rein_module(net rein_base PkgConfig::zlib Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(rein_net PUBLIC ${curl_INCLUDE_DIRS})

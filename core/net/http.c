@@ -1,11 +1,11 @@
 #include "net/http.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "net/libcurl.h"
 
 enum { KEPT_BODY_LIMIT = 16 << 20, CONNECT_SECONDS = 20 };
 
@@ -31,10 +31,10 @@ struct http *http_open(void)
 void drop_http(struct http **owner)
 {
     struct http *http = take(*owner);
-    if (!http)
-        return;
-    curl_easy_cleanup(http->easy);
-    curl_multi_cleanup(http->multi);
+    if (http && http->easy) {
+        curl.easy_cleanup(http->easy);
+        curl.multi_cleanup(http->multi);
+    }
     free(http);
 }
 
@@ -49,7 +49,7 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
     const struct http_request *request = exchange->request;
     struct http_response *response = exchange->response;
     exchange->heard = clock_now();
-    curl_easy_getinfo(exchange->http->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    curl.easy_getinfo(exchange->http->easy, CURLINFO_RESPONSE_CODE, &response->status);
     if (request->receive && http_is_success(response))
         exchange->is_refused = request->receive(request->context, bytes, length, exchange->err) < 0;
     else if ((exchange->is_refused = response->body.length + length > KEPT_BODY_LIMIT))
@@ -62,19 +62,19 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
 
 static void drop_headers(struct curl_slist **list)
 {
-    curl_slist_free_all(*list);
+    curl.slist_free_all(*list);
 }
 
 static int list_headers(json_object *headers, struct curl_slist **list, struct error *err)
 {
     /* Else curl waits a second for a go-ahead that few servers send. */
-    *list = curl_slist_append(NULL, "Expect:");
+    *list = curl.slist_append(NULL, "Expect:");
     json_each_member(name, value, headers) {
         scoped(memory) char *line = text_format("%s: %s", name, json_text(value));
         if (strpbrk(line, "\r\n"))
             return fail_usage(err, "the header `%.*s` holds a line break; remove it",
                               (int)strcspn(name, "\r\n"), name);
-        *list = curl_slist_append(*list, line);
+        *list = curl.slist_append(*list, line);
     }
     return 0;
 }
@@ -83,29 +83,29 @@ static void prepare(struct exchange *exchange, struct curl_slist *headers, char 
 {
     const struct http_request *request = exchange->request;
     CURL *easy = exchange->http->easy;
-    curl_easy_reset(easy);
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "rein/" REIN_VERSION);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, cause);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
+    curl.easy_reset(easy);
+    curl.easy_setopt(easy, CURLOPT_URL, request->url);
+    curl.easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl.easy_setopt(easy, CURLOPT_USERAGENT, "rein/" REIN_VERSION);
+    curl.easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+    curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl.easy_setopt(easy, CURLOPT_ERRORBUFFER, cause);
+    curl.easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl.easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
     if (request->direct)
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
+        curl.easy_setopt(easy, CURLOPT_NOPROXY, "*");
     /* The curl program reads these; the library does not. */
     const char *bundle = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");
     if (bundle)
-        curl_easy_setopt(easy, CURLOPT_CAINFO, bundle);
+        curl.easy_setopt(easy, CURLOPT_CAINFO, bundle);
     if (getenv("SSL_CERT_DIR"))
-        curl_easy_setopt(easy, CURLOPT_CAPATH, getenv("SSL_CERT_DIR"));
+        curl.easy_setopt(easy, CURLOPT_CAPATH, getenv("SSL_CERT_DIR"));
     if (request->body) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->length);
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buffer_text(request->body));
+        curl.easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->length);
+        curl.easy_setopt(easy, CURLOPT_POSTFIELDS, buffer_text(request->body));
     }
 }
 
@@ -114,7 +114,7 @@ static int drive(struct exchange *exchange, struct cancel *cancel)
 {
     CURLM *multi = exchange->http->multi;
     struct curl_waitfd stop = { .fd = cancel ? cancel->fd : -1, .events = CURL_WAIT_POLLIN };
-    for (int running; curl_multi_perform(multi, &running) == CURLM_OK && running;) {
+    for (int running; curl.multi_perform(multi, &running) == CURLM_OK && running;) {
         double deadline = exchange->heard + exchange->request->silence;
         if (cancel_check(cancel, exchange->err) < 0)
             return -1;
@@ -123,29 +123,31 @@ static int drive(struct exchange *exchange, struct cancel *cancel)
                         exchange->request->silence);
         if (cancel && cancel->deadline && cancel->deadline < deadline)
             deadline = cancel->deadline;
-        curl_multi_poll(multi, &stop, cancel != NULL, clock_wait_ms(deadline), NULL);
+        curl.multi_poll(multi, &stop, cancel != NULL, clock_wait_ms(deadline), NULL);
     }
-    const CURLMsg *message = curl_multi_info_read(multi, &(int){ 0 });
+    const CURLMsg *message = curl.multi_info_read(multi, &(int){ 0 });
     return message ? (int)message->data.result : CURLE_FAILED_INIT;
 }
 
 int http_send(struct http *http, const struct http_request *request, struct http_response *response,
               struct cancel *cancel, struct error *err)
 {
+    *response = (struct http_response){ 0 };
+    if (libcurl_load(err) < 0)
+        return -1;
     scoped(headers) struct curl_slist *headers = NULL;
     char cause[CURL_ERROR_SIZE] = "";
-    *response = (struct http_response){ 0 };
     if (list_headers(request->headers, &headers, err) < 0)
         return -1;
-    if (!http->easy && !((http->easy = curl_easy_init()) && (http->multi = curl_multi_init())))
+    if (!http->easy && !((http->easy = curl.easy_init()) && (http->multi = curl.multi_init())))
         return fail(err, "cannot start libcurl");
     struct exchange exchange = { http, request, response, err, .heard = clock_now() };
     prepare(&exchange, headers, cause);
-    curl_multi_add_handle(http->multi, http->easy);
+    curl.multi_add_handle(http->multi, http->easy);
     int result = drive(&exchange, cancel);
-    curl_multi_remove_handle(http->multi, http->easy);
-    curl_easy_setopt(http->easy, CURLOPT_ERRORBUFFER, NULL);
-    curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    curl.multi_remove_handle(http->multi, http->easy);
+    curl.easy_setopt(http->easy, CURLOPT_ERRORBUFFER, NULL);
+    curl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &response->status);
     if (result <= 0 || exchange.is_refused)
         return result == CURLE_OK && !exchange.is_refused ? 0 : -1;
 
@@ -156,7 +158,7 @@ int http_send(struct http *http, const struct http_request *request, struct http
     response->is_passing =
         !is_untrusted && result != CURLE_URL_MALFORMAT && result != CURLE_UNSUPPORTED_PROTOCOL;
     scoped(memory) char *shown = url_show(request->url);
-    return fail(err, "%s: %s%s", shown, *cause ? cause : curl_easy_strerror(result),
+    return fail(err, "%s: %s%s", shown, *cause ? cause : curl.easy_strerror(result),
                 is_untrusted ? "; name your authority's certificates in CURL_CA_BUNDLE" : "");
 }
 
@@ -168,9 +170,15 @@ void drop_http_response(struct http_response *response)
 const char *http_header(struct http *http, const char *name)
 {
     struct curl_header *header;
-    return curl_easy_header(http->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+    return http->easy &&
+                   curl.easy_header(http->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
                ? header->value
                : NULL;
+}
+
+time_t http_date(const char *text)
+{
+    return curl.getdate(text, NULL);
 }
 
 double http_backoff(int retry)

@@ -31,6 +31,8 @@ int http_send(struct http *http, const struct http_request *request, struct http
 void drop_http_response(struct http_response *response);
 /* Of the latest response, or NULL. Borrowed until the next call. */
 const char *http_header(struct http *http, const char *name);
+/* The time in a response's header, or -1. */
+time_t http_date(const char *text);
 bool http_is_success(const struct http_response *response);
 
 /* Seconds to wait before that further try, from 0: doubling, with jitter. */

@@ -117,7 +117,9 @@ static void quote_raw_text(struct buffer *out, const char *text, size_t length)
     for (const char *end = text + length; text < end;) {
         const char *close = *text == RAW_START ? memchr(text, RAW_END, end - text) : NULL;
         if (!close) {
-            buffer_add_char(out, *text++);
+            const char *next = memchr(text + 1, RAW_START, end - text - 1) ?: end;
+            buffer_add(out, text, next - text);
+            text = next;
             continue;
         }
         scoped(json) json_object *string = json_new_bytes(text + 1, close - text - 1);

@@ -4,96 +4,16 @@
 
 #include "base/file.h"
 #include "base/places.h"
-#include "plugin/client.h"
+#include "plugin/binding.h"
 #include "plugin/manifest.h"
 
-enum { CODE_LIMIT = 256 << 20, EXPLAINED_TAIL = 4096 };
-
-struct loaded {
-    struct plugin plugin;
-    unsigned declarable; /* the effects that a tool made at start-up can have */
-    struct client client, previewer;
-};
-
-/* A tool's `context` is the binding that it is part of. */
-struct binding {
-    struct tool tool;
-    struct loaded *owner;
-    json_object *description; /* as tool_from_note gives it */
-    bool declared;
-};
+enum { CODE_LIMIT = 256 << 20, START_ERRORS_LIMIT = 4096 };
 
 struct registry {
     struct loaded **plugins;
     size_t count;
     struct tools tools;
 };
-
-/* Passes output on, and keeps its end for the sandbox to look at. */
-struct watch {
-    const struct sink *sink;
-    struct buffer tail;
-};
-
-static void watch_output(void *context, enum channel channel, const char *bytes, size_t length)
-{
-    struct watch *watch = context;
-    watch->sink->write(watch->sink->context, channel, bytes, length);
-    if (channel > CHANNEL_ERROR)
-        return;
-    size_t kept = length < EXPLAINED_TAIL ? length : EXPLAINED_TAIL;
-    buffer_add(&watch->tail, bytes + length - kept, kept);
-    if (watch->tail.length > EXPLAINED_TAIL)
-        buffer_consume(&watch->tail, watch->tail.length - EXPLAINED_TAIL);
-}
-
-static json_object *request_for(const struct binding *binding, const char *suffix,
-                                json_object *arguments)
-{
-    scoped(memory) char *function =
-        text_format("%s%s", binding->declared ? ".call" : binding->tool.name, suffix);
-    json_object *parameters =
-        binding->declared ? NULL : json_get(binding->description, "parameters");
-    return json_make("tool", binding->tool.name, "function", function, "parameters",
-                     json_object_get(parameters), "arguments", json_object_get(arguments));
-}
-
-static int run_tool(const struct tool *tool, json_object *arguments, const struct sink *sink,
-                    struct cancel *cancel, struct error *err)
-{
-    const struct binding *binding = tool->context;
-    struct loaded *owner = binding->owner;
-    struct watch watch = { .sink = sink };
-    int status = client_call(&owner->client, request_for(binding, "", arguments),
-                             &(struct sink){ watch_output, &watch }, cancel, err);
-    if (status < 0 && !owner->client.running && *err->text)
-        error_prefix(err, "%s: ", tool->name);
-    scoped(memory) char *tail = buffer_take(&watch.tail);
-    scoped(memory) char *note = status < 0
-                                    ? sandbox_explain(owner->client.sandbox, owner->plugin.entry,
-                                                      owner->plugin.effects, tail)
-                                    : NULL;
-    if (note) {
-        scoped(memory) char *line = text_format("[%s]\n", note);
-        sink->write(sink->context, CHANNEL_STDERR, line, strlen(line));
-    }
-    return status;
-}
-
-static int preview_tool(const struct tool *tool, json_object *arguments, const struct sink *sink,
-                        struct cancel *cancel, struct error *err)
-{
-    const struct binding *binding = tool->context;
-    return client_call(&binding->owner->previewer, request_for(binding, ".preview", arguments),
-                       sink, cancel, err);
-}
-
-/* An export's name is a string in the file, so most tools never need a second host. */
-static bool may_have_preview(const struct plugin *plugin, const char *tool)
-{
-    scoped(memory) char *name = text_format("%s.preview", tool);
-    return memmem(plugin->code.bytes, plugin->code.length, name, strlen(name) + 1);
-}
 
 static int add_tool(struct registry *registry, struct loaded *owner, json_object *description,
                     bool declared, struct error *err)
@@ -106,23 +26,8 @@ static int add_tool(struct registry *registry, struct loaded *owner, json_object
                           "rename its tool",
                           name, ((struct binding *)rival->context)->owner->plugin.path,
                           owner->plugin.path);
-    struct binding *binding = allocate(sizeof *binding);
-    *binding = (struct binding){
-        .tool = { .name = name,
-                  .description = json_string(description, "description"),
-                  .plugin = owner->plugin.name,
-                  .schema = json_get(description, "schema"),
-                  .roles = json_get(description, "roles"),
-                  .effects = json_int(description, "effects", 0),
-                  .run = run_tool,
-                  .preview =
-                      !declared && may_have_preview(&owner->plugin, name) ? preview_tool : NULL,
-                  .context = binding },
-        .owner = owner,
-        .description = json_object_get(description),
-        .declared = declared,
-    };
-    append(registry->tools.items, registry->tools.count) = &binding->tool;
+    append(registry->tools.items, registry->tools.count) =
+        &binding_make(owner, description, declared)->tool;
     return 0;
 }
 
@@ -214,7 +119,7 @@ static void watch_start(void *context, enum channel channel, const char *bytes, 
     if (channel == CHANNEL_NOTICE)
         event_notice(output->listener, "%.*s", (int)length, bytes);
     else if ((channel == CHANNEL_ERROR || channel == CHANNEL_STDERR) &&
-             output->errors.length < EXPLAINED_TAIL)
+             output->errors.length < START_ERRORS_LIMIT)
         buffer_add(&output->errors, bytes, length);
 }
 
@@ -287,8 +192,7 @@ void drop_registry(struct registry **pointer)
         return;
     for (size_t i = 0; i < registry->tools.count; i++) {
         struct binding *binding = registry->tools.items[i]->context;
-        json_object_put(binding->description);
-        free(binding);
+        drop_binding(&binding);
     }
     for (size_t i = 0; i < registry->count; i++) {
         struct loaded *loaded = registry->plugins[i];

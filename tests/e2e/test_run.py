@@ -254,3 +254,11 @@ def test_a_named_subagent_has_its_own_setup_and_shares_the_limits(rein, model):
     inner = model.requests[2]
     assert (inner.model, inner.system, model.count) == ("small", "Only read.", 4)
     assert "unknown tool" in inner.last.text and not {"bash", "calculator"} & set(inner.tools)
+
+
+def test_only_a_request_needs_libcurl(rein, model):
+    broken = rein.write("../lib/libcurl.so.4", "no library")
+    env = {"LD_LIBRARY_PATH": str(broken.parent)}
+    assert rein.call("ls", env=env)["ok"]
+    errors = rein("run", "go", env=env, status=1).stderr
+    assert str(broken) in errors and "install libcurl4" in errors and not model.requests

@@ -7,7 +7,8 @@
 /* Become libexec/rein/rein-COMMAND, with the same arguments. */
 static int hand_over(const struct invocation *invocation, struct error *err)
 {
-    scoped(memory) char *part = text_format("libexec/rein/rein-%s", invocation->flags->words[0]);
+    const char *name = invocation->flags->words[0] ?: chat_command.name;
+    scoped(memory) char *part = text_format("libexec/rein/rein-%s", name);
     scoped(memory) char *program = place_installed(part);
     if (cancel_check(invocation->cancel, err) < 0)
         return -1;
@@ -15,6 +16,7 @@ static int hand_over(const struct invocation *invocation, struct error *err)
     return fail(err, "cannot start %s: %m; install rein again", program);
 }
 
+const struct command chat_command = { "chat", "", "Chat in the terminal", NULL, hand_over };
 const struct command serve_command = { "serve", "[--listen HOST:PORT]", "Serve sessions over HTTP",
                                        serve_flags, hand_over };
 const struct command guest_command = { "guest", "[FOLDER]",

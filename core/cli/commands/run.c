@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/terminal/terminal.h"
+#include "net/libcurl.h"
 
 enum { PIPED_LIMIT = 16 << 20, BLOCK_SIZE = 1 << 16, PATIENCE_SECONDS = 2 };
 
@@ -56,6 +57,7 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
 
 static int run(const struct invocation *invocation, struct error *err)
 {
+    scoped(preload) struct preload preload = libcurl_preload();
     const char *schema_path = flags_value(invocation->flags, "schema");
     scoped(console) struct console console = { 0 };
     scoped(buffer) struct buffer prompt = { 0 };

@@ -1,4 +1,4 @@
-#include "cli/terminal/editor.h"
+#include "cli/chat/editor.h"
 
 #include <histedit.h>
 #include <limits.h>

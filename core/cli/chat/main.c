@@ -1,7 +1,8 @@
+/* rein-chat: the conversation in a terminal, and its / commands. */
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/chat/editor.h"
 #include "cli/terminal/draw.h"
-#include "cli/terminal/editor.h"
 #include "cli/terminal/terminal.h"
 
 struct chat {
@@ -189,4 +190,16 @@ static int run(const struct invocation *invocation, struct error *err)
     return converse(&chat, invocation->cancel, err);
 }
 
-const struct command chat_command = { "chat", "", "Chat in the terminal", NULL, run };
+static int start(char **argv, struct error *err)
+{
+    scoped(flags) struct flags flags = { 0 };
+    if (flags_parse(&flags, argv, (const struct flag *[]){ NULL }, err) < 0)
+        return -1;
+    return command_run(run, &flags, err);
+}
+
+int main(int argc __attribute__((unused)), char **argv)
+{
+    struct error err = { 0 };
+    return exit_status(start(argv, &err), &err);
+}
