@@ -137,7 +137,7 @@ static json_object *refusals(const struct sandbox *sandbox, const struct host_ne
 json_object *confinement_make(struct sandbox *sandbox, const struct host_needs *needs,
                               bool in_image, bool network)
 {
-#ifdef __SANITIZE_ADDRESS__
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
     bool sanitized = true;
 #else
     bool sanitized = needs->sanitized || sandbox->plan.debugger;
