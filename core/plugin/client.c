@@ -177,8 +177,9 @@ int client_start(struct client *client, const struct sink *sink, struct cancel *
                  struct error *err)
 {
     struct error ignored;
-    /* A host says nothing between calls, unless it has died. */
-    if (client->running && poll(&(struct pollfd){ client->host.stream, POLLRDHUP, 0 }, 1, 0) > 0)
+    /* A host is silent between calls, unless it has died or is out of step. */
+    if (client->running && (client->received.length ||
+                            poll(&(struct pollfd){ client->host.stream, POLLIN, 0 }, 1, 0) > 0))
         end(client, 0, &ignored);
     if (client->running)
         return 0;

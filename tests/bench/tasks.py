@@ -139,7 +139,9 @@ def attempt(task, root):
 
 folder, rows = Path(tempfile.mkdtemp()), []
 for name, task in TASKS.items():
-    rows.append(attempt(task, folder / name.replace(" ", "-")))
+    # The prompt names the workspace, so one path for all lets a server reuse its cache.
+    rows.append(attempt(task, folder / "task"))
+    (folder / "task").rename(folder / name.replace(" ", "-"))
     solved, rounds, tokens = rows[-1]
     verdict = "solved" if solved else "FAILED"
     print(f"{name:12} {verdict} {rounds:2} rounds {tokens:6} tokens", flush=True)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from terminal import Terminal
 
 
 def tool_names(rein, *flags):
@@ -16,6 +17,15 @@ def tool_names(rein, *flags):
         ("limits:\n\trounds: 3\n", [":2:"]),
         ("sets: {default: [fils]}\n", [":1:", "files"]),
         ("- a\n", [":1:1:"]),
+        (b"# mine\nmodel: caf\xe9 x\n", [":2:", "UTF-8"]),
+        ("model: a: b\n", [":1:9:", "quotes"]),
+        ('model: "a\nlimits: {}\n', [":1:8:", "close the quotes"]),
+        ("model: &a b\n", [":1:8:", "anchors"]),
+        ("model: *a\n", [":1:8:", "aliases"]),
+        ("model: !a b\n", [":1:8:", "tags"]),
+        ('model: "a\\0"\n', [":1:8:", "NUL"]),
+        ("limits: {<<: {}}\n", [":1:10:", "merge keys"]),
+        ("[a]: b\n", [":1:1:", "plain text"]),
         pytest.param("plugins: {a: {settings: {b: " + "[" * 100, [":1:", "32"], id="deep"),
         pytest.param("#" * (2 << 20), ["rein.yaml"], id="huge"),
     ],
@@ -79,3 +89,25 @@ def test_a_workspace_counts_only_while_it_is_as_it_was_trusted(rein):
 )
 def test_bad_usage(rein, args, words):
     assert words in rein(*args, status=2).stderr
+
+
+def test_doctor_checks_each_part_and_names_what_fails(rein, model):
+    def findings(*flags, status):
+        found = json.loads(rein("doctor", "--json", *flags, status=status).stdout)
+        return {(finding["subject"], finding["status"]) for finding in found}
+
+    assert findings(status=0) >= {(part, "ok") for part in ("config", "policy", "plugin", "model")}
+    rein.policy("denny: []")
+    assert findings(status=1) >= {("setup", "FAIL"), ("model", "ok")}
+    assert findings("-c", "absent.yaml", status=1) == {("config", "FAIL")}
+
+
+def test_trust_shows_the_files_and_asks(rein):
+    rein.write(".rein/rein.yaml", "sets: {default: [time]}\r\n")
+    for answer, status, first_tool in ("n", 3, "edit_file"), ("y", 0, "get_time"):
+        with Terminal(rein, "trust") as terminal:
+            terminal.see("[y/N]")
+            assert "│ sets: {default: [time]}\n" in terminal.text
+            terminal.send(answer + "\r")
+            assert terminal.status() == status
+        assert tool_names(rein)[0] == first_tool

@@ -46,6 +46,35 @@ def test_a_large_image_is_scaled_down(rein, suffix):
     )
 
 
+RAW = r"""
+REIN_PLUGIN("raw", "1");
+REIN_TOOL(raw, "read", "Pass a file on as an image.", REIN_READ_PATH(path, "The file."))
+{
+    static char bytes[1 << 20];
+    call->image(call, bytes, fread(bytes, 1, sizeof bytes, fopen(path, "r")));
+    return 0;
+}
+"""
+
+
+def test_any_plugins_image_is_measured_by_its_header(rein):
+    flags = "-p", rein.build_plugin("raw", RAW)
+    for name, mode, options in [
+        ("a.gif", "P", {}),
+        ("a.jpeg", "RGB", {"progressive": True}),
+        ("lossy.webp", "RGB", {}),
+        ("lossless.webp", "RGB", {"lossless": True}),
+        ("alpha.webp", "RGBA", {}),
+    ]:
+        Image.new(mode, (300, 70)).save(rein.workspace / name, **options)
+        [image] = rein.call("raw", {"path": name}, *flags)["images"]
+        assert (image["width"], image["height"]) == (300, 70), name
+        assert image["mime"] == "image/" + name.partition(".")[2]
+    Image.new("1", (2001, 1)).save(rein.workspace / "wide.png")
+    assert "2001x1" in str(rein.call("raw", {"path": "wide.png"}, *flags))
+    assert "no PNG" in str(rein.call("raw", {"path": rein.write("t", "text " * 9).name}, *flags))
+
+
 def test_a_broken_or_huge_image_is_only_an_error(rein, model):
     whole = (rein.workspace / "a.png").read_bytes()
     for name, content in {

@@ -169,6 +169,12 @@ def test_a_tool_that_is_always_denied_is_not_offered(rein, model):
         "locked: ture",
         "deny: []\n---\ndeny: [{tool: bash}]",
         "tests: [{run: ls, expect: allow}]",
+        "tests: [{run: ls, read: a, expect: ask}]",
+        "tests: [{args: {}, expect: ask}]",
+        "tests: [{tool: ls, args: {pth: a}, expect: ask}]",
+        "deny: [{read: ../a}]",
+        "deny: [{read: '!a'}]",
+        pytest.param(f"deny: [{{run: {'a ' * 300}}}]", id="long"),
     ],
 )
 def test_no_slip_loads(rein, slip):
@@ -213,6 +219,64 @@ def test_the_admins_file_must_be_the_admins(rein):
     assert "owned by root" in rein("call", "ls", status=2).stderr
 
 
+def test_a_workspace_cannot_choose_the_guards(rein):
+    for setting in "approver: /bin/true", "audit: /dev/null", "protections: false":
+        rein.write(".rein/policy.yaml", setting)
+        assert "cannot set" in rein("call", "ls", status=2).stderr
+
+
+LISTS = r"""
+REIN_PLUGIN("lists", "1");
+REIN_JSON_TOOL(pack, "read", "Pack files.",
+    "{\"properties\": {\"files\": {\"type\": \"array\", \"role\": \"read\"}, \"to\": {},"
+    "\"also\": {\"type\": \"string\", \"role\": \"read\"}}}") { return 0; }
+"""
+
+
+def test_every_item_of_a_list_is_judged(rein):
+    rein.configure(sets={"default": [str(rein.build_plugin("lists", LISTS))]})
+    rein.policy("allow: [{tool: pack, args: {to: 'in-*'}}]\ndeny: [{tool: pack, args: {to: prod}}]")
+    for arguments, expected in [
+        ({"to": ["in-a", "in-b"], "files": ["a", "b"]}, "allow"),
+        ({"to": ["in-a", "out"]}, "ask"),
+        ({"to": []}, "ask"),
+        ({"to": ["in-a", "prod"]}, "deny"),
+        ({"to": "in-a", "files": ["a", ".env"]}, "deny"),
+    ]:
+        assert verdict(rein, "pack", **arguments) == expected, arguments
+    errors = rein("call", "pack", json.dumps({"files": ["a\0b"]}), status=2).stderr
+    assert "NUL" in errors
+
+
+def test_explain_for_a_person(rein):
+    rein.policy("allow: [{run: ls}]\ndeny: [{run: git push *}]")
+    shown = rein("policy", "explain", "bash", '{"command": "ls; git $x"}').stdout
+    assert shown.startswith("ask: ") and "Only a person" in shown and "policy.yaml:1)" in shown
+    assert "unknown tool" in rein("policy", "explain", "bsah", status=2).stderr
+    assert '"command" is required' in rein("policy", "explain", "bash", status=2).stderr
+
+
+def test_the_admin_caps_the_paths_that_a_plugin_is_granted(rein, team):
+    for name in "open/inner", "closed":
+        (rein.root / name).mkdir(parents=True)
+    (rein.root / "open/link").symlink_to("../closed")
+    rein.admin_policy(f"plugins: {{team: {{read: [{rein.root}/open]}}}}")
+    for grant, path, status in [
+        ("read", "open/inner", 0),
+        ("write", "open/inner", 2),
+        ("read", "closed", 2),
+        ("read", "open/link", 2),
+    ]:
+        settings = {"plugins": {"team": {grant: [str(rein.root / path)]}}}
+        rein("tools", "-p", "team", "-c", rein.write("c.yaml", json.dumps(settings)), status=status)
+
+
+def test_exec_gets_no_more_than_the_shell_may(rein):
+    rein.admin_policy("plugins: {files: , shell: }")
+    rein("exec", "true")
+    assert "may not have the network" in rein("exec", "--network", "true", status=3).stderr
+
+
 def test_the_admin_lists_pins_and_caps_plugins(rein, team):
     digest = hashlib.sha256((rein.root / "team.so").read_bytes()).hexdigest()
     rein.admin_policy(f"exec: false\nplugins:\n  files:\n  team: {{sha256: {digest}, env: [OK]}}")
@@ -252,6 +316,29 @@ def test_check_warns_of_rules_that_do_nothing(rein):
     warnings = json.loads(rein("policy", "check", "--json").stdout)["warnings"]
     assert [warning.split(":")[1] for warning in warnings] == ["2", "3", "7", "8"]
     assert "did you mean `bash`" in warnings[2]
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        ("allow: [{write: out/a}]\ndeny: [{write: out/**}]", "the deny rule at"),
+        ("allow: [{only: read, effect: write}]", "rules out its `effect`"),
+        ("deny: [{tool: zzzzzz}]", "names no loaded tool"),
+    ],
+)
+def test_check_says_why_a_rule_does_nothing(rein, policy, words):
+    rein.policy(policy)
+    assert words in rein("policy", "check").stdout
+
+
+def test_check_warns_of_an_untrusted_allow(rein):
+    rein.write(".rein/policy.yaml", "allow: [{write: a}]")
+    assert "counts for nothing until `rein trust`" in rein("policy", "check").stdout
+
+
+def test_only_exec_includes_what_exec_brings(rein):
+    rein.policy("allow: [{only: exec}]")
+    assert verdict(rein, "bash", command="make") == writing(rein) == "allow"
 
 
 def test_a_test_of_an_unloaded_tool_is_skipped_at_load_and_fails_in_ci(rein):
@@ -341,6 +428,23 @@ def test_an_approver_answers(rein, script, allowed):
     rein.policy(json.dumps({"approver": {"command": ["sh", "-c", script], "seconds": 2}}))
     rein("call", "bash", '{"command": "touch ran"}', status=0 if allowed else 3)
     assert (rein.workspace / "ran").exists() == allowed and rein.audit()[0]["by"] == "approver"
+
+
+def test_an_approver_says_always_or_why_not(rein, model):
+    script = (
+        f"cd {rein.root}; grep -q mkdir && {{ echo closed >&2; exit 1; }}; echo >>asked; echo a"
+    )
+    rein.policy(json.dumps({"approver": {"command": ["sh", "-c", script]}}))
+    model.script(*[call("bash", command=f"{name} a") for name in ("touch", "touch", "mkdir")])
+    model.script(say("ok"))
+    rein("run", "go")
+    assert (rein.root / "asked").read_text() == "\n" and "closed" in model.requests[-1].last.text
+
+
+def test_the_audits_folder_is_made(rein):
+    rein.policy(f"audit: {rein.root}/new/audit.jsonl")
+    rein("call", "-y", "ls")
+    assert json.loads((rein.root / "new/audit.jsonl").read_text())["tool"] == "ls"
 
 
 def test_an_approver_that_cannot_start_says_no(rein):

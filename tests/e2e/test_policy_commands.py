@@ -49,6 +49,7 @@ VERDICTS = {
         "git commit -m push",
         "rm -r x",
         "sh -c ls",
+        "bash --version",
     ],
     "deny": [
         "rm -fr x",
@@ -80,6 +81,11 @@ UNREADABLE = {
     "git $'pu\\x73h'": "quoting",
     "echo 'a": "unfinished",
     "ls &&": "syntax",
+    "ls )": "syntax",
+    "cat <<EOF\nx": "here-document",
+    "cat <<EOF\nE\\\nOF\nls\nEOF": "here-document",
+    "echo ls | bash -s x": "input",
+    "# only a comment": "empty",
     "for a in b; do ls; done": "compound",
     "echo ls | bash": "input",
     "cat < /dev/tcp/h/1": "/dev",
@@ -174,3 +180,11 @@ def test_whatever_is_allowed_has_the_words_that_bash_finds(rein, tail):
     assert "other" not in actual and actual <= read
     # A command may not be reached, or may fail on a descriptor that is not open.
     assert actual == read or "2>&1" in tail or ("&&" in tail and "||" in tail)
+
+
+def test_wildcards_in_the_name_of_a_denied_program(rein):
+    rein.policy("default: allow\ndeny: [{run: mkfs* *}]")
+    for command, verdict in ("sudo /sbin/mkfs.ext4 x", "deny"), ("mkdir x", "allow"):
+        assert rein.explain("bash", command=command)["verdict"] == verdict
+    rein.policy("default: allow\ndeny: [{run: '*'}]")
+    assert rein.explain("bash", command="anything")["verdict"] == "deny"
