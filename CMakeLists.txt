@@ -25,7 +25,7 @@ if(REIN_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${REIN_SANITIZE})
 else()
-    add_compile_options($<$<NOT:$<CONFIG:Debug>>:-D_FORTIFY_SOURCE=2>)
+    add_compile_options($<$<NOT:$<CONFIG:Debug>>:-D_FORTIFY_SOURCE=3>)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -9,6 +9,7 @@
 
 #include "base/descendants.h"
 #include "base/pipe.h"
+#include "base/process.h"
 
 enum { LIFELINE = 4, FIRST_DRAIN, DESCRIPTORS = 7, END_WAIT_MS = 5000 };
 
@@ -71,7 +72,7 @@ static bool reap(int signals, pid_t program)
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0)
         if (pid == program)
-            ended = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            ended = process_status(status);
     if (ended >= 0)
         monitor_send(LIFELINE, pid == 0 ? MONITOR_SURVIVED : MONITOR_EXITED, ended);
     return pid == 0;

@@ -14,11 +14,6 @@
 #include "base/file.h"
 #include "base/pipe.h"
 
-int process_status(int wait_status)
-{
-    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}
-
 int process_spawn(const struct process *process, const int *fds, int count, pid_t *pid,
                   struct error *err)
 {

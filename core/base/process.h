@@ -1,5 +1,7 @@
 /* Programs that rein itself runs, outside the sandbox: an approver, git, a credential helper. */
 #pragma once
+#include <sys/wait.h>
+
 #include "base/buffer.h"
 #include "base/cancel.h"
 
@@ -29,4 +31,7 @@ int process_spawn(const struct process *process, const int *fds, int count, pid_
 void drop_process_result(struct process_result *result);
 
 /* A status from waitpid as a shell reports it. */
-int process_status(int wait_status);
+static inline int process_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

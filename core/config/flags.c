@@ -22,14 +22,6 @@ const struct flag common_flags[] = {
     { 0 },
 };
 
-const struct flag *flag_find(const struct flag *table, const char *name)
-{
-    for (; table->name; table++)
-        if (text_is(table->name, name))
-            return table;
-    return NULL;
-}
-
 /* By `letter`, or with none by the guess's word, to which every other name is offered. */
 static const struct flag *search(const struct flag *const *tables, char letter, struct guess *guess)
 {

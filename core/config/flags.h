@@ -34,5 +34,4 @@ const char *flags_value(const struct flags *flags, const char *name);
 int flags_number(const struct flags *flags, const char *name, long least, long most, long *number,
                  struct error *err);
 
-const struct flag *flag_find(const struct flag *table, const char *name);
 void flags_print_help(FILE *file, const struct flag *table);

@@ -103,7 +103,6 @@ json_object *portable_id(const char *id, size_t limit, bool is_strict);
 json_object *portable_name(json_object *call);
 /* An object, or its text; `{}` for what does not parse. */
 json_object *portable_arguments(json_object *call, bool as_text);
-json_object *portable_schema(const struct model *model, const struct tool *tool);
 /* Each offered tool as `describe` gives it; NULL if there are none. */
 json_object *portable_tools(const struct model *model, const struct request *request,
                             json_object *(*describe)(const struct tool *tool, json_object *schema));

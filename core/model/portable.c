@@ -160,7 +160,7 @@ static void mend_schema(const struct model *model, json_object *schema)
         mend_schema(model, json_get(schema, nested[i]));
 }
 
-json_object *portable_schema(const struct model *model, const struct tool *tool)
+static json_object *portable_schema(const struct model *model, const struct tool *tool)
 {
     static const char *const choices[] = { "anyOf", "oneOf", "allOf" };
     json_object *schema = json_copy(tool->schema);

@@ -10,7 +10,7 @@ static json_object *settings_of(const struct sandbox *sandbox)
     return config_get(sandbox->plan.config, "sandbox", "microvm");
 }
 
-char *microvm_guest(const struct sandbox *sandbox)
+static char *microvm_guest(const struct sandbox *sandbox)
 {
     return text_copy(json_string(settings_of(sandbox), "guest")) ?: place_cache("guest");
 }

@@ -92,7 +92,6 @@ char *workspace_git_home(const char *workspace);
 void workspace_prepare_git(struct sandbox *sandbox);
 
 /* microvm.c */
-char *microvm_guest(const struct sandbox *sandbox);
 const char *microvm_accel(const struct sandbox *sandbox);
 int microvm_check(const struct sandbox *sandbox, const struct cell_needs *needs, struct error *err);
 void microvm_prepare(const struct sandbox *sandbox, json_object *command, json_object *mounts);

@@ -263,6 +263,16 @@ def test_reload_picks_up_a_rebuilt_plugin(rein, model):
     )
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitized build is no release")
+def test_every_program_and_plugin_is_hardened():
+    files = [BUILD / "bin/rein", *BUILD.glob("libexec/rein/*"), *BUILD.glob("lib/rein/plugins/*")]
+    for file in (file for file in files if file.read_bytes().startswith(b"\x7fELF")):
+        shown = subprocess.check_output(["readelf", "-Whlds", file], text=True)
+        for mark in r"Type: +DYN", "GNU_RELRO", "BIND_NOW", r"GNU_STACK.* RW ", "__stack_chk_fail":
+            assert re.search(mark, shown), (file.name, mark)
+    assert b"__snprintf_chk" in files[0].read_bytes()
+
+
 def test_the_package(rein, model, shell):
     subprocess.run(
         ["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", rein.workspace], check=True

@@ -69,7 +69,7 @@ bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request
     return false;
 }
 
-void format_event(void *context, const struct told *event)
+static void format_event(void *context, const struct told *event)
 {
     struct exchange *exchange = context;
     buffer_printf(&exchange->unsent, "id: %jd\ndata: %s\n\n", (intmax_t)event->id, event->text);

@@ -47,7 +47,6 @@ bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request
 enum MHD_Result respond_stream(struct exchange *exchange);
 /* Wait for the job's `end` event. */
 json_object *exchange_await(struct exchange *exchange);
-void format_event(void *exchange, const struct told *event);
 
 /* routes.c: libmicrohttpd's two callbacks. */
 enum MHD_Result on_request(void *hub, struct MHD_Connection *connection, const char *path,
