@@ -12,6 +12,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, ca-certificates, libcurl4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, python3")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "poppler-utils, tesseract-ocr, python3-openpyxl, python3-xlrd, python3-docx, skopeo, umoci, \
-qemu-system-x86")
+    "gcc, make, pkg-config, poppler-utils, tesseract-ocr, python3-openpyxl, python3-xlrd, \
+python3-docx, skopeo, umoci, qemu-system-x86")
 include(CPack)

@@ -90,6 +90,8 @@ static int act_on(struct thread *thread, json_object *reply, struct error *err)
         return thread_tell(thread, "length", err,
                            "Your reply was cut off at the output limit. "
                            "Continue from exactly where it stopped.");
+    if (!json_count(calls) && slip_is_new(thread))
+        return slip_point_out(thread, err);
     int status = thread->answer ? answer_settle(thread, calls, err) : !json_count(calls);
     return status == 1 && !thread->parent ? verify_work(thread, err) : status;
 }
@@ -97,6 +99,7 @@ static int act_on(struct thread *thread, json_object *reply, struct error *err)
 int loop_run(struct thread *thread, struct error *err)
 {
     int status = 0;
+    thread->was_reminded = false;
     for (bool continues = false; status == 0;) {
         scoped(json) json_object *reply =
             check_limits(thread->agent, err) < 0 ? NULL : ask_model(thread, err);

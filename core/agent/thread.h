@@ -32,6 +32,7 @@ struct thread {
     json_object *pending;        /* calls for the front end to run */
     char *failing;               /* the latest call, if it failed */
     int failures;                /* how often in a row */
+    bool was_reminded;           /* in this turn, that text is no call */
 };
 
 void thread_start(struct thread *thread, struct agent *agent, const char *parent);
@@ -55,6 +56,10 @@ int loop_run(struct thread *thread, struct error *err);
  * work must stop. */
 json_object *dispatch(struct thread *thread, json_object *call, enum fault *fault,
                       struct error *err);
+
+/* slip.c: whether the latest reply is the turn's first call written as text, and the reminder. */
+bool slip_is_new(const struct thread *thread);
+int slip_point_out(struct thread *thread, struct error *err);
 
 /* compact.c */
 int64_t context_estimate(const struct thread *thread);

@@ -104,7 +104,9 @@ static int edit(rein_call *call, enum mode mode, const char *path, const char *o
     return change(call, mode, path, before, after);
 }
 
-REIN_TOOL(write_file, "read,write", "Create a file or replace all of it.",
+REIN_TOOL(write_file, "read,write",
+          "Create a file, or overwrite it so that all of its old content is lost. To change or add "
+          "to a file, use edit_file.",
           REIN_WRITE_PATH(path, "The file."), REIN_STRING(content, "Its whole content."))
 {
     return write_whole(call, APPLY, path, content);
@@ -116,10 +118,11 @@ static int preview_write(rein_call *call, const char *path, const char *content)
 }
 REIN_PREVIEW(write_file, preview_write);
 
-REIN_TOOL(edit_file, "read,write", "Replace one piece of a file.",
+REIN_TOOL(edit_file, "read,write", "Replace one piece of a file that you have read.",
           REIN_WRITE_PATH(path, "The file."),
-          REIN_STRING(old_text, "Exact text that occurs once.", "minLength" : 1),
-          REIN_STRING(new_text, "What replaces it."))
+          REIN_STRING(old_text, "Text copied exactly from the file, where it occurs once.",
+                      "minLength" : 1),
+          REIN_STRING(new_text, "What replaces it. To add text, repeat old_text and add to it."))
 {
     return edit(call, APPLY, path, old_text, new_text);
 }

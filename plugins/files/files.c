@@ -30,6 +30,8 @@ static int report_missing(rein_call *call, const char *path)
                         shown++ ? ", " : ". Its folder has: ", entries[i]->d_name);
         free(entries[i]);
     }
+    if (shown)
+        rein_format(call, REIN_ERROR, ". If you meant one of these, call again with its name.");
     if (count >= 0)
         free(entries);
     return -1;

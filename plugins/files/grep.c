@@ -9,6 +9,8 @@
 
 enum { BLOCK_SIZE = 1 << 20, LINE_SHOWN = 300 };
 
+#define NO_MATCHES "[no line matches; try a simpler pattern, ls for names of files, or read_file]\n"
+
 struct search {
     rein_call *call;
     pcre2_code *pattern;
@@ -162,7 +164,9 @@ static int compile(struct search *search, const char *pattern)
     return 0;
 }
 
-REIN_TOOL(grep, "read", "Search files, leaving out binaries and what git ignores.",
+REIN_TOOL(grep, "read",
+          "Find lines inside files, leaving out binaries and what git ignores. For names of files, "
+          "use ls.",
           REIN_STRING(pattern, "A Perl-style regular expression."),
           REIN_READ_PATH(path, "A file or folder.", "default"
                          : "."))
@@ -189,7 +193,7 @@ REIN_TOOL(grep, "read", "Search files, leaving out binaries and what git ignores
     if (search.shown >= PAGE_LIMIT)
         rein_printf(call, "[there may be more: narrow the pattern or the path]\n");
     if (!search.shown)
-        rein_printf(call, "[no matches]\n");
+        rein_printf(call, NO_MATCHES);
     if (search.failures)
         rein_printf(call, "[%zu files could not be searched]\n", search.failures);
     return 0;

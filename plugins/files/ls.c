@@ -21,12 +21,14 @@ static size_t show_entry(rein_call *call, int folder, const char *name)
     return strlen(name) + strlen(mark) + strlen(target) + 1;
 }
 
-REIN_TOOL(ls, "read", "List a folder.", REIN_READ_PATH(path, "The folder.", "default" : "."))
+REIN_TOOL(ls, "read", "List the names in a folder.",
+          REIN_READ_PATH(path, "The folder.", "default"
+                         : "."))
 {
     scoped(fd) int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 && errno == ENOTDIR && access(path, F_OK) == 0) {
         show_entry(call, AT_FDCWD, path);
-        return 0;
+        return rein_printf(call, "[this is a file: read_file shows what it holds]\n");
     }
     struct dirent **entries;
     int count = folder < 0 ? -1 : scandirat(folder, ".", &entries, is_listed, alphasort);

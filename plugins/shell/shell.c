@@ -3,8 +3,8 @@
 REIN_PLUGIN("shell", REIN_VERSION);
 
 REIN_TOOL(bash, "exec",
-          "Run a command in a new shell in the workspace, with an empty stdin. Send a background "
-          "job's output to a file.",
+          "Run a command, such as to test, count or compute, in a new shell in the workspace, with "
+          "an empty stdin. Send a background job's output to a file.",
           REIN_COMMAND(command, "The command line."),
           REIN_OPTIONAL(REIN_NUMBER(timeout, "Seconds until it is stopped.", "minimum" : 0)))
 {

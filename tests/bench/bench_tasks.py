@@ -1,8 +1,8 @@
 """Twenty small tasks with checkable outcomes, for any model.
 
-Usage: PYTHONPATH=tests/e2e python3 tests/bench/tasks.py [REIN_FLAG...]
-The flags choose the model, as in `-c mine.yaml -m office/qwen3`. REIN_TASK_KEY is passed on, for a
-provider's `api_key_env`. Each task's events are kept in the folder that the last line names.
+Usage: tests/bench/run tasks [REIN_FLAG...]
+The flags choose the model, as in `-c $PWD/mine.yaml -m office/qwen3`. REIN_TASK_KEY is passed on,
+for a provider's `api_key_env`. Each task's events are kept in the folder that the last line names.
 """
 
 import json
@@ -139,9 +139,7 @@ def attempt(task, root):
 
 folder, rows = Path(tempfile.mkdtemp()), []
 for name, task in TASKS.items():
-    # The prompt names the workspace, so one path for all lets a server reuse its cache.
-    rows.append(attempt(task, folder / "task"))
-    (folder / "task").rename(folder / name.replace(" ", "-"))
+    rows.append(attempt(task, folder / name.replace(" ", "-")))
     solved, rounds, tokens = rows[-1]
     verdict = "solved" if solved else "FAILED"
     print(f"{name:12} {verdict} {rounds:2} rounds {tokens:6} tokens", flush=True)

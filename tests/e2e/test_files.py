@@ -178,5 +178,5 @@ def test_grep_is_bounded_and_counts_lines_across_blocks(rein):
     found = rein.call("grep", {"pattern": "needle"})["stdout"]
     assert found.startswith("big:300001:…xxx") and len(found) < 400
     assert "narrow the pattern" in rein.call("grep", {"pattern": "filler"})["stdout"]
-    assert rein.call("grep", {"pattern": r"line\sfiller"})["stdout"] == "[no matches]\n"
+    assert rein.call("grep", {"pattern": r"line\sfiller"})["stdout"].startswith("[no line m")
     assert "bad pattern" in rein.call("grep", {"pattern": "a("}, status=1)["error"]

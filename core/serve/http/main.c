@@ -97,10 +97,10 @@ static int run(const struct launch *launch, struct error *err)
 {
     json_object *settings = config_get(launch->config, "serve");
     const char *given = getenv("REIN_TOKEN");
-    if (launch->word_count || text_is_blank(given))
-        return fail_usage(
-            err,
-            "`rein serve` takes only flags, and needs a secret in REIN_TOKEN that clients send as their bearer token");
+    if (launch->word_count)
+        return fail_usage(err, "`rein serve` takes only flags; see `rein serve --help`");
+    if (text_is_blank(given))
+        return fail_usage(err, "set REIN_TOKEN to a secret, for clients to send as a bearer token");
     scoped(memory) char *token = strndup(given, strcspn(given, "\r\n")),
                         *contract_path = place_installed("share/rein/openapi.yaml");
     /* Beside rein's own state, which no sandbox shows. */
