@@ -45,7 +45,12 @@ static int write_whole(rein_call *call, enum mode mode, const char *path, const 
     scoped(content) struct span before = { NULL, 0 };
     if (access(path, F_OK) == 0 && load(call, path, &before) < 0)
         return -1;
-    return change(call, mode, path, before, span_of(content));
+    if (change(call, mode, path, before, span_of(content)) < 0)
+        return -1;
+    if (mode == APPLY && before.length)
+        rein_printf(
+            call, "All that it held was replaced. If a line marked - was to stay, put it back.\n");
+    return 0;
 }
 
 /* The ending of the line that holds `at`, or of the one before if that has none. */

@@ -98,8 +98,10 @@ static void show_nearest(rein_call *call, struct span file, struct span text)
         if (score > best)
             best = score, nearest = rest.bytes;
     }
-    if (!nearest)
-        return;
+    if (!nearest) {
+        rein_format(call, REIN_ERROR, file.length ? " The file starts:" : " The file is empty.");
+        return show_lines(call, file, file.bytes, LINES_SHOWN);
+    }
     for (size_t i = 0; i < before && i < LINES_SHOWN / 2 && nearest > file.bytes; i++)
         for (nearest--; nearest > file.bytes && nearest[-1] != '\n';)
             nearest--;
@@ -133,7 +135,7 @@ int match_once(rein_call *call, const char *path, struct span file, const char *
     rein_format(call, REIN_ERROR, "no match: old_text was not found in %s. %s", path,
                 strstr(text, "\uFFFD")
                     ? "\uFFFD stands for bytes that are not UTF-8: match the text beside them."
-                    : "It must match exactly, white space too.");
+                    : "Call again with text copied exactly from the file, white space too.");
     show_nearest(call, file, wanted);
     return -1;
 }

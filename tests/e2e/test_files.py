@@ -180,3 +180,13 @@ def test_grep_is_bounded_and_counts_lines_across_blocks(rein):
     assert "narrow the pattern" in rein.call("grep", {"pattern": "filler"})["stdout"]
     assert rein.call("grep", {"pattern": r"line\sfiller"})["stdout"].startswith("[no line m")
     assert "bad pattern" in rein.call("grep", {"pattern": "a("}, status=1)["error"]
+
+
+def test_a_wrong_guess_is_answered_with_what_is_there(rein):
+    rein.write("a", "one\ntwo\n")
+    error = rein.call("edit_file", {"path": "a", "old_text": "xyz", "new_text": ""})["error"]
+    assert error.endswith("The file starts:\n1: one\n2: two")
+    assert "Its folder has: a." in rein.call("read_file", {"path": "b"})["error"]
+    assert "read_file" in rein.call("ls", {"path": "a"})["stdout"]
+    assert "replaced" in rein.call("write_file", {"path": "a", "content": "x"})["stdout"]
+    assert "replaced" not in rein.call("write_file", {"path": "b", "content": "x"})["stdout"]
