@@ -65,6 +65,8 @@ bool schema_names_type(json_object *root, json_object *schema, const char *type)
 
 void schema_fill(json_object *schema, json_object *object)
 {
+    if (!json_is(object, object))
+        return;
     json_each_member(key, property, json_get(schema, "properties")) {
         if (json_has(object, key) && !json_get(object, key) &&
             !json_contains(json_get(schema, "required"), key) &&

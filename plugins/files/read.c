@@ -35,6 +35,17 @@ static size_t whole_lines(struct span text, int64_t limit, int64_t *count)
     return length;
 }
 
+/* How to go on with a file that starts so, or NULL for text. */
+static const char *why_not_text(struct span start)
+{
+    /* Some PDFs have no NUL, but their source tells a reader nothing. */
+    if (start.length > 5 && memcmp(start.bytes, "%PDF-", 5) == 0)
+        return ", a PDF: call load_skill if you have it, or run `pdftotext -layout FILE -`";
+    if (start.length > 4 && memcmp(start.bytes, "PK\3\4", 4) == 0)
+        return ", an Office file or a zip archive: call load_skill if you have it, or unzip it";
+    return is_binary(start) ? " (or UTF-16): convert it to read it" : NULL;
+}
+
 REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
           REIN_READ_PATH(path, "The file."),
           REIN_INT(offset, "First line, from 1.", "default" : 1, "minimum" : 0),
@@ -49,14 +60,10 @@ REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
     ssize_t length = pread(fd, page, SNIFF_LENGTH, 0);
     if (length == 0)
         return rein_printf(call, "[empty file]\n");
-    if (length > 0 && is_binary((struct span){ page, (size_t)length }))
-        return rein_fail(call,
-                         "%s is a binary file of %jd bytes (or UTF-16): convert it to read it",
-                         path, (intmax_t)status.st_size);
-
-    /* Some have no NUL, but their source tells a reader nothing. */
-    if (length > 5 && memcmp(page, "%PDF-", 5) == 0)
-        return rein_fail(call, "%s is a PDF: get its text with a skill or with pdftotext", path);
+    const char *cure = length > 0 ? why_not_text((struct span){ page, (size_t)length }) : NULL;
+    if (cure)
+        return rein_fail(call, "%s is a binary file of %jd bytes%s", path, (intmax_t)status.st_size,
+                         cure);
 
     int64_t first, count;
     off_t start = find_line(call, fd, offset, &first);

@@ -120,9 +120,11 @@ def test_what_is_no_text_is_named(rein):
     rein.write("bin", b"\x7fELF\0\0")
     rein.write("latin", b"caf\xe9 \xed\xa0\xbd\n")
     rein.write("pdf", "%PDF-1.3\n")
+    rein.write("xlsx", b"PK\3\4\0\0")
     os.mkfifo(rein.workspace / "pipe")
     for path, words in {
         "bin": "binary",
+        "xlsx": "Office",
         "pdf": "pdftotext",
         "pipe": "not a regular",
         ".": "folder",

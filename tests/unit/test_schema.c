@@ -61,9 +61,18 @@ static void a_reference_to_itself_ends(void **)
     assert_int_equal(schema_check(schema, schema, &(struct mismatch){ 0 }), -1);
 }
 
+static void only_an_object_is_given_defaults(void **)
+{
+    scoped(json) json_object *schema = json_literal("{\"properties\":{\"a\":{\"default\":0}}}");
+    scoped(json) json_object *list = json_literal("[]");
+    schema_fill(schema, list);
+    assert_string_equal(json_dump(list), "[]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = { cmocka_unit_test(the_suite_passes),
-                                        cmocka_unit_test(a_reference_to_itself_ends) };
+                                        cmocka_unit_test(a_reference_to_itself_ends),
+                                        cmocka_unit_test(only_an_object_is_given_defaults) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
