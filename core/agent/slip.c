@@ -10,13 +10,14 @@ static const char *skip(const char *text, const char *prefix)
 
 bool slip_is_new(const struct thread *thread)
 {
-    static const char *const wrapping[] = { "", "<tool_call>", "```", "json" };
+    static const char *const wrapping[] = { "", "<tool_call>", "```", "json", "[" };
     const char *text = buffer_text(&thread->text);
     for (size_t i = 0; i < countof(wrapping); i++)
         text = skip(text, wrapping[i]);
-    /* Only the start, since the rest is often not valid JSON. */
+    /* Only the start, in either kind of quotes, since it is often not valid JSON. */
     char name[128];
-    return !thread->was_reminded && sscanf(text, "{ \"name\" : \"%127[^\"]", name) == 1 &&
+    return !thread->was_reminded &&
+           sscanf(text, "{ %*1[\"']name%*1[\"'] : %*1[\"']%127[^\"']", name) == 1 &&
            tools_find(&thread->offered, name);
 }
 

@@ -113,9 +113,10 @@ def test_a_cut_off_reply_is_continued_and_a_cut_off_call_is_not_run(rein, model)
 
 
 @every_api
-@pytest.mark.parametrize("form", ["%s", "```json\n%s\n```", " <tool_call>\n%s"])
-def test_a_call_written_as_text_is_pointed_out_once_and_never_run(rein, model, form):
-    slip = form % '{"name": "bash", "arguments": {"command": "touch ran \\s"}}'
+@pytest.mark.parametrize("form", ["%s", "```json\n%s\n```", " <tool_call>\n%s", "[%s]"])
+@pytest.mark.parametrize("quote", "\"'")
+def test_a_call_written_as_text_is_pointed_out_once_and_never_run(rein, model, form, quote):
+    slip = form % '{"name": "bash", "arguments": {"command": "touch ran \\s"}}'.replace('"', quote)
     model.script(say(slip), say(slip))
     assert rein("run", "-y", "go").stdout == slip + "\n"
     assert "no tool ran" in model.requests[1].last.text and not (rein.workspace / "ran").exists()
