@@ -17,14 +17,16 @@ static int load(rein_call *call, const char *path, struct span *content)
     if (fd < 0)
         return -1;
     if (status.st_size > EDIT_LIMIT)
-        return rein_fail(call, "%s is over %d MiB: change it with a command", path,
+        return rein_fail(call, "%s is over %d MiB." NEXT "a tool that runs commands.", path,
                          EDIT_LIMIT >> 20);
     char *bytes = surely(malloc((size_t)status.st_size + 1));
     *content = (struct span){ bytes, (size_t)status.st_size };
     ssize_t length = read(fd, bytes, content->length + 1);
     if (length < 0)
         return rein_fail(call, "cannot read %s: %m", path);
-    return length == status.st_size ? 0 : rein_fail(call, "%s is changing: try again", path);
+    if (length != status.st_size)
+        return rein_fail(call, "%s is being written by another program." NEXT "read_file.", path);
+    return 0;
 }
 
 static int change(rein_call *call, enum mode mode, const char *path, struct span before,
@@ -45,6 +47,8 @@ static int write_whole(rein_call *call, enum mode mode, const char *path, const 
     scoped(content) struct span before = { NULL, 0 };
     if (access(path, F_OK) == 0 && load(call, path, &before) < 0)
         return -1;
+    if (before.bytes && span_equals(before, span_of(content)))
+        return rein_printf(call, "%s already holds exactly this, so nothing changed.\n", path);
     if (change(call, mode, path, before, span_of(content)) < 0)
         return -1;
     if (mode == APPLY && before.length)
@@ -102,10 +106,16 @@ static int edit(rein_call *call, enum mode mode, const char *path, const char *o
     if (load(call, path, &before) < 0)
         return -1;
     if (is_binary(before))
-        return rein_fail(call, "%s is a binary file (or UTF-16): change it with a command", path);
+        return rein_fail(call, "%s is a binary file." NEXT "a tool that runs commands.", path);
     if (match_once(call, path, before, old_text, &match) < 0)
         return -1;
     scoped(content) struct span after = splice(before, match, span_of(new_text));
+    if (span_equals(before, after))
+        return rein_fail(
+            call,
+            "%s is unchanged: your new_text is the same as your old_text." NEXT
+            "edit_file with the wrong text as old_text and the corrected text as new_text.",
+            path);
     return change(call, mode, path, before, after);
 }
 

@@ -29,11 +29,6 @@ static void drop_lines(struct lines *lines)
     free(lines->changed);
 }
 
-static bool same(struct span a, struct span b)
-{
-    return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, a.length) == 0);
-}
-
 /* After `edits` changes, how far into the old lines the best path on a diagonal gets. */
 static int *reach(int *table, int edits, int diagonal)
 {
@@ -69,7 +64,7 @@ static bool mark_shortest(struct lines old, struct lines new)
                         ? *reach(table, edits - 1, diagonal + 1)
                         : *reach(table, edits - 1, diagonal - 1) + 1;
             while (x < old.count &&
-                   x - diagonal < new.count &&same(old.items[x], new.items[x - diagonal]))
+                   x - diagonal < new.count &&span_equals(old.items[x], new.items[x - diagonal]))
                 x++;
             *reach(table, edits, diagonal) = x;
             if (x == old.count && x - diagonal == new.count) {
@@ -82,11 +77,12 @@ static bool mark_shortest(struct lines old, struct lines new)
 
 static void mark_changes(struct lines old, struct lines new)
 {
-    while (old.count && new.count && same(*old.items, *new.items)) {
+    while (old.count && new.count && span_equals(*old.items, *new.items)) {
         old = (struct lines){ old.items + 1, old.changed + 1, old.count - 1 };
         new = (struct lines){ new.items + 1, new.changed + 1, new.count - 1 };
     }
-    while (old.count && new.count && same(old.items[old.count - 1], new.items[new.count - 1]))
+    while (old.count && new.count &&
+           span_equals(old.items[old.count - 1], new.items[new.count - 1]))
         old.count--, new.count--;
     if (old.count && new.count && mark_shortest(old, new))
         return;
@@ -161,7 +157,7 @@ static void show_hunks(FILE *out, struct span before, struct span after)
 
 void diff_show(rein_call *call, const char *path, struct span before, struct span after)
 {
-    if (before.bytes && same(before, after))
+    if (before.bytes && span_equals(before, after))
         return;
     scoped(memory) char *text = NULL;
     size_t length;

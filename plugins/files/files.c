@@ -17,7 +17,7 @@ size_t count_newlines(const char *from, const char *to)
 enum { NEIGHBOURS_SHOWN = 20 };
 
 /* A misspelt name is then mended without another call. */
-static int report_missing(rein_call *call, const char *path)
+int report_missing(rein_call *call, const char *path)
 {
     bool is_absent = errno == ENOENT;
     rein_format(call, REIN_ERROR, "cannot read %s: %m", path);
@@ -31,7 +31,9 @@ static int report_missing(rein_call *call, const char *path)
         free(entries[i]);
     }
     if (shown)
-        rein_format(call, REIN_ERROR, ". If you meant one of these, call again with its name.");
+        rein_format(call, REIN_ERROR, "." NEXT "%s with the right one of these.", call->tool);
+    else if (is_absent)
+        rein_format(call, REIN_ERROR, "." NEXT "ls, to find the right path.");
     if (count >= 0)
         free(entries);
     return -1;
@@ -42,7 +44,8 @@ int open_regular(rein_call *call, const char *path, struct stat *status)
     if (stat(path, status) < 0)
         return report_missing(call, path);
     if (S_ISDIR(status->st_mode))
-        return rein_fail(call, "%s is a folder: list it with ls", path);
+        return rein_fail(call, "%s is a folder." NEXT "%s with a file in it; ls lists them.", path,
+                         call->tool);
     if (!S_ISREG(status->st_mode))
         return rein_fail(call, "%s is not a regular file", path);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

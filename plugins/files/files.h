@@ -11,6 +11,10 @@ enum {
     SNIFF_LENGTH = 8192,   /* a NUL this early marks a file as binary */
 };
 
+/* Starts the cure in an error. A small model passes a bare order on to the user, so the cure says
+ * whose step it is and names the tool. */
+#define NEXT " Your next step is to call "
+
 /* Borrowed bytes. */
 struct span {
     const char *bytes;
@@ -32,6 +36,11 @@ static inline struct span span_line(struct span text)
 static inline struct span span_from(struct span text, size_t offset)
 {
     return (struct span){ text.bytes + offset, text.length - offset };
+}
+
+static inline bool span_equals(struct span a, struct span b)
+{
+    return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, a.length) == 0);
 }
 
 static inline bool is_binary(struct span start)
@@ -66,5 +75,7 @@ static inline void drop_fd(int *fd)
 }
 
 size_t count_newlines(const char *from, const char *to);
+/* Fail the call with errno, and name what is there instead. */
+int report_missing(rein_call *call, const char *path);
 /* Open a regular file to read; a pipe or device could block for ever. -1 fails the call. */
 int open_regular(rein_call *call, const char *path, struct stat *status);

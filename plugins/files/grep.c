@@ -156,7 +156,9 @@ static int compile(struct search *search, const char *pattern)
     if (!search->pattern) {
         PCRE2_UCHAR cause[256];
         pcre2_get_error_message(fault, cause, sizeof cause);
-        return rein_fail(search->call, "bad pattern at column %zu: %s. Put \\ before a literal.",
+        return rein_fail(search->call,
+                         "bad pattern at column %zu: %s." NEXT
+                         "grep with \\ before each bracket or sign that you mean literally.",
                          column, (char *)cause);
     }
     pcre2_jit_compile(search->pattern, PCRE2_JIT_COMPLETE);
@@ -175,7 +177,7 @@ REIN_TOOL(grep, "read",
     if (compile(&search, pattern) < 0)
         return -1;
     if (!realpath(path, search.path))
-        return rein_fail(call, "cannot search %s: %m", path);
+        return report_missing(call, path);
     size_t length = strlen(path);
     scoped(memory) char *bare = surely(strndup(path, length - (path[length - 1] == '/')));
     search.root_length = strlen(search.path);

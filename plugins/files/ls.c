@@ -33,7 +33,7 @@ REIN_TOOL(ls, "read", "List the names in a folder.",
     struct dirent **entries;
     int count = folder < 0 ? -1 : scandirat(folder, ".", &entries, is_listed, alphasort);
     if (count < 0)
-        return rein_fail(call, "cannot list %s: %m", path);
+        return report_missing(call, path);
 
     int shown = 0;
     for (size_t bytes = 0; shown < count && bytes < PAGE_LIMIT; shown++)

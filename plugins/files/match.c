@@ -99,7 +99,7 @@ static void show_nearest(rein_call *call, struct span file, struct span text)
             best = score, nearest = rest.bytes;
     }
     if (!nearest) {
-        rein_format(call, REIN_ERROR, file.length ? " The file starts:" : " The file is empty.");
+        rein_format(call, REIN_ERROR, " The file starts:");
         return show_lines(call, file, file.bytes, LINES_SHOWN);
     }
     for (size_t i = 0; i < before && i < LINES_SHOWN / 2 && nearest > file.bytes; i++)
@@ -124,18 +124,22 @@ int match_once(rein_call *call, const char *path, struct span file, const char *
         *match = places[0];
         return 0;
     }
+    if (!file.length)
+        return rein_fail(call, "%s is empty." NEXT "write_file with its content.", path);
     if (count > 1) {
         rein_format(call, REIN_ERROR,
-                    "old_text matches %zu places in %s: add the lines around the one you mean.",
-                    count, path);
+                    "%s is unchanged: your old_text matches %zu places." NEXT
+                    "edit_file with a longer old_text that only one place has. The places:",
+                    path, count);
         for (size_t i = 0; i < count && i < PLACES_SHOWN; i++)
             show_lines(call, file, places[i].bytes, 1);
         return -1;
     }
-    rein_format(call, REIN_ERROR, "no match: old_text was not found in %s. %s", path,
+    rein_format(call, REIN_ERROR,
+                "%s is unchanged: no match for your old_text." NEXT "edit_file with %s", path,
                 strstr(text, "\uFFFD")
-                    ? "\uFFFD stands for bytes that are not UTF-8: match the text beside them."
-                    : "Call again with text copied exactly from the file, white space too.");
+                    ? "an old_text that has no \uFFFD, which stands for bytes that are not UTF-8."
+                    : "an old_text that the file has, without line numbers.");
     show_nearest(call, file, wanted);
     return -1;
 }

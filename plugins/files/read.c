@@ -40,10 +40,11 @@ static const char *why_not_text(struct span start)
 {
     /* Some PDFs have no NUL, but their source tells a reader nothing. */
     if (start.length > 5 && memcmp(start.bytes, "%PDF-", 5) == 0)
-        return ", a PDF: call load_skill if you have it, or run `pdftotext -layout FILE -`";
+        return ", a PDF." NEXT "load_skill if you have it, or to run `pdftotext -layout FILE -`.";
     if (start.length > 4 && memcmp(start.bytes, "PK\3\4", 4) == 0)
-        return ", an Office file or a zip archive: call load_skill if you have it, or unzip it";
-    return is_binary(start) ? " (or UTF-16): convert it to read it" : NULL;
+        return ", an Office file or a zip archive." NEXT
+               "load_skill if you have it, or to unzip it.";
+    return is_binary(start) ? "." NEXT "a tool that knows its format." : NULL;
 }
 
 REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
@@ -72,8 +73,10 @@ REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
         return rein_fail(call, "cannot read %s: %m", path);
     if (length == 0) {
         bool ends_line = start > 0 && pread(fd, page, 1, start - 1) == 1 && page[0] == '\n';
-        return rein_fail(call, "that is past the end of %s, which has %" PRId64 " lines", path,
-                         first - (ends_line && start == status.st_size));
+        return rein_fail(call,
+                         "that is past the end of %s, which has %" PRId64 " lines." NEXT
+                         "read_file with a lower offset, unless you have read them all.",
+                         path, first - (ends_line && start == status.st_size));
     }
 
     size_t shown = whole_lines((struct span){ page, (size_t)length }, limit, &count);

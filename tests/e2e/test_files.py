@@ -77,6 +77,30 @@ def test_no_match_and_many_matches_show_the_nearest_lines(rein):
     assert path.read_text().count("alpha") == 2
 
 
+@pytest.mark.parametrize("new", ["a\nb", "a\r\nb"])
+def test_an_edit_that_changes_nothing_is_refused(rein, new):
+    rein.write("f", "a\nb\n")
+    assert "same as your old_text" in edit(rein, "a\nb", new, status=1)["error"]
+    result = rein.call("write_file", {"path": "f", "content": "a\nb\n"})
+    assert result["stdout"] == "f already holds exactly this, so nothing changed.\n"
+
+
+def test_an_error_names_the_models_next_call(rein):
+    rein.write("f", "a\na\n")
+    rein.write("empty", "")
+    for tool, arguments, cure in [
+        ("edit_file", {"path": "f", "old_text": "b", "new_text": "c"}, "edit_file"),
+        ("edit_file", {"path": "f", "old_text": "a", "new_text": "c"}, "edit_file"),
+        ("edit_file", {"path": "empty", "old_text": "a", "new_text": "c"}, "write_file"),
+        ("read_file", {"path": "g"}, "read_file"),
+        ("read_file", {"path": "no/g"}, "ls"),
+        ("read_file", {"path": "f", "offset": 9}, "read_file"),
+        ("ls", {"path": "no"}, "ls"),
+        ("grep", {"pattern": "("}, "grep"),
+    ]:
+        assert f"Your next step is to call {cure}" in rein.call(tool, arguments, status=1)["error"]
+
+
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "d"]), max_size=40).map("".join)
 
 
