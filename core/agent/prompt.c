@@ -44,8 +44,18 @@ static void add_notes(struct buffer *out, const struct agent *agent)
                             "%s is left out: the policy keeps tools from reading it", path);
     if (file_read(path, NOTES_LIMIT, &notes, &err) < 0)
         return event_notice(&agent->front.listener, "AGENTS.md is left out: %s", err.text);
+    if (text_decode(&notes, "AGENTS.md", &err) < 0) {
+        /* Instructions with a few characters lost are better than none. */
+        bool is_legible = !memchr(buffer_text(&notes), 0, notes.length);
+        event_notice(&agent->front.listener, "%s. Until then, %s", err.text,
+                     is_legible ? "the model sees \uFFFD for such bytes" : "it is left out");
+        if (!is_legible)
+            return;
+        scoped(buffer) struct buffer raw = notes;
+        notes = (struct buffer){ 0 };
+        utf8_repair(&notes, raw.bytes, raw.length);
+    }
     buffer_add_text(out, "\n\nThe workspace's AGENTS.md:\n");
-    buffer_drop_bom(&notes);
     for (const char *text = buffer_text(&notes); *text; text++)
         if (!text_starts(text, "\r\n"))
             buffer_add_char(out, *text);

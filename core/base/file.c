@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/encoding.h"
 #include "base/places.h"
 #include "base/text.h"
 
@@ -47,6 +49,30 @@ int file_read(const char *path, size_t limit, struct buffer *out, struct error *
     if (fd < 0)
         return fail(err, "cannot open %s: %m", path);
     return fd_read_all(fd, path, limit, out, err);
+}
+
+int file_read_text(const char *path, size_t limit, struct buffer *out, struct error *err)
+{
+    return file_read(path, limit, out, err) < 0 ? -1 : text_decode(out, path, err);
+}
+
+int file_open_text(const char *path, size_t limit, struct error *err)
+{
+    scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return fail_usage(err, "cannot read %s: %m", path);
+    char start[BOM_LIMIT];
+    ssize_t got = pread(fd, start, sizeof start, 0);
+    if (got < 0 || text_is(bom_find(start, got).encoding, "UTF-8"))
+        return take_fd(&fd);
+
+    scoped(buffer) struct buffer text = { 0 };
+    if (fd_read_all(fd, path, limit, &text, err) < 0 || text_decode(&text, path, err) < 0)
+        return -1;
+    scoped(fd) int copy = memfd_create("text", MFD_CLOEXEC);
+    if (copy < 0 || fd_write_all(copy, text.bytes, text.length) < 0 || lseek(copy, 0, SEEK_SET) < 0)
+        return fail(err, "cannot convert %s: %m", path);
+    return take_fd(&copy);
 }
 
 int file_replace(const char *path, const void *bytes, size_t length, mode_t mode, struct error *err)

@@ -13,6 +13,13 @@ int fd_write_all(int fd, const void *bytes, size_t length);
 
 int file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
 
+/* Fill the empty `out` with a file that a person saved, as text_decode gives it. */
+int file_read_text(const char *path, size_t limit, struct buffer *out, struct error *err);
+
+/* Open such a file to read it piece by piece. If its mark names UTF-16 or UTF-32, it may have
+ * `limit` bytes and the descriptor is of a copy in UTF-8. The reader checks the rest. */
+int file_open_text(const char *path, size_t limit, struct error *err);
+
 /* Replace the file in one step, so that readers see all of the old bytes or all of the new. */
 int file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                  struct error *err);

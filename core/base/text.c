@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <sys/param.h>
 
+#include "base/encoding.h"
+
 char *text_copy(const char *text)
 {
     return text ? memcpy(allocate(strlen(text) + 1), text, strlen(text) + 1) : NULL;
@@ -125,6 +127,28 @@ void utf8_repair(struct buffer *out, const char *bytes, size_t length)
         at += size ?: 1;
     }
     buffer_add(out, bytes + copied, length - copied);
+}
+
+int text_decode(struct buffer *text, const char *name, struct error *err)
+{
+    struct bom bom = bom_find(text->bytes, text->length);
+    size_t length = text->length - bom.length, at = 0, line = 1;
+    struct converted decoded =
+        encoding_convert(bom.encoding, "UTF-8", buffer_text(text) + bom.length, length);
+    scoped(memory) char *bytes = decoded.bytes;
+    if (!bytes)
+        return fail_usage(err, "%s is %s, which iconv lacks here; save it as UTF-8", name,
+                          bom.encoding);
+    uint32_t character;
+    for (size_t size;
+         (size = utf8_decode(bytes + at, decoded.length - at, &character)) && character; at += size)
+        line += character == '\n';
+    if (at < decoded.length || decoded.used < length)
+        return fail_usage(err, "%s:%zu: this is not %s text; save it as UTF-8", name, line,
+                          bom.encoding);
+    drop_buffer(text);
+    *text = (struct buffer){ take(bytes), decoded.length, decoded.length + 1 };
+    return 0;
 }
 
 static bool steers_terminal(uint32_t c)

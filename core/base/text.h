@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 /* NULL for NULL. */
 char *text_copy(const char *text);
@@ -45,6 +46,11 @@ size_t utf8_prefix(const char *bytes, size_t length);
 
 /* Add the bytes with U+FFFD in place of whatever is not UTF-8. */
 void utf8_repair(struct buffer *out, const char *bytes, size_t length);
+
+/* Turn what a person saved into UTF-8 with no byte order mark: a mark names the encoding, and
+ * otherwise it must be UTF-8. A NUL is refused too. On failure, a usage fault that names the line,
+ * the buffer is as it was. `name` is for messages. */
+int text_decode(struct buffer *text, const char *name, struct error *err);
 
 /* Add the bytes as a terminal may show them: control characters other than newline and tab,
  * direction overrides and invalid bytes are spelt out, as in \x1b and \u202e. */
