@@ -111,5 +111,3 @@ void array_extend(json_object *to, json_object *from);
 
 /* messages.c: Claude's `thinking` and `output_config`, which Bedrock passes on. */
 void claude_set_thinking(json_object *fields, const struct model *model, long cap);
-/* messages.c: the stop reasons that it shares with Converse. */
-void claude_stop(struct reply *reply, const char *reason);

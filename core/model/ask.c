@@ -31,9 +31,10 @@ static void drop_attempt(struct attempt *attempt)
 static json_object *parse_leniently(const char *text, size_t length)
 {
     json_object *value = NULL;
-    return json_parse(text, length, &value, &(struct error){ 0 }) == 0 && value
-               ? value
-               : json_new_bytes(text, length);
+    if (json_parse(text, length, &value, &(struct error){ 0 }) < 0 || !value)
+        value = json_new_bytes(text, length);
+    replace_nuls(value, NULL);
+    return value;
 }
 
 static int on_event(void *context, const char *name, const char *detail, const char *text,
@@ -61,7 +62,10 @@ static int on_bytes(void *context, const char *bytes, size_t length, struct erro
         return fail(err, "the reply is over %d MiB; set max_output_tokens", REPLY_LIMIT >> 20);
     if (!attempt->has_events && attempt->received <= OPENING_LIMIT)
         buffer_add(&attempt->opening, bytes, length);
-    return attempt->model->api->feed(&attempt->stream, bytes, length, err);
+    size_t before = attempt->reply.pieces;
+    if (attempt->model->api->feed(&attempt->stream, bytes, length, err) < 0)
+        return -1;
+    return attempt->reply.pieces == before ? HTTP_KEEP_ALIVE : 0;
 }
 
 /* A last event may lack its blank line, and an error may come as plain JSON under HTTP 200. */
@@ -94,6 +98,7 @@ static double cost_of(json_object *prices, json_object *usage)
 static json_object *event_of(struct attempt *attempt, const struct request *request)
 {
     const struct model *model = attempt->model;
+    reply_flush(&attempt->reply);
     if (model->api->finish)
         model->api->finish(&attempt->reply);
     json_object *event = reply_to_event(&attempt->reply, request->messages);
@@ -101,7 +106,7 @@ static json_object *event_of(struct attempt *attempt, const struct request *requ
     if (model_is_priced(model))
         json_set(event, "cost",
                  cost_of(json_get(model->settings, "prices"), json_get(event, "usage")));
-    if (attempt->reply.native)
+    if (attempt->reply.native && !reply_is_refused(&attempt->reply))
         json_set(event, "native", json_make(model->api->name, take(attempt->reply.native)));
     return event;
 }
@@ -129,8 +134,12 @@ static json_object *try_once(struct asking *asking, struct error *err)
                                     .context = &attempt };
     asking->diagnosis = (struct diagnosis){ .wait = -1 };
 
-    if (provider_send(model, &request, &response, asking->cancel, err) < 0 ||
-        (http_is_success(&response) && drain(&attempt, err) < 0)) {
+    bool is_broken = provider_send(model, &request, &response, asking->cancel, err) < 0 ||
+                     (http_is_success(&response) && drain(&attempt, err) < 0);
+    /* A refusal stands whatever follows it, so that it is never tried again. */
+    if (reply_is_refused(&attempt.reply) && (!is_broken || err->fault == FAULT_FAILED))
+        return event_of(&attempt, asking->request);
+    if (is_broken) {
         if (response.is_unreachable) {
             error_set(err, FAULT_FAILED, "%s; start the server, or check providers.%s.base_url",
                       err->text, model->provider);

@@ -86,7 +86,7 @@ static json_object *encode_assistant(const struct run *run, json_object *message
     if (model_speaks(run->model, "deepseek"))
         json_set(encoded, "reasoning_content", "");
     if (json_string(native, "field"))
-        json_set(encoded, json_string(native, "field"), json_string(message, "reasoning"));
+        json_set(encoded, json_string(native, "field"), json_string(message, "reasoning") ?: "");
     json_set(encoded, "reasoning_details", json_object_get(json_get(native, "details")));
     if (json_count(calls))
         json_set(encoded, "tool_calls", json_object_new_array());
@@ -171,11 +171,9 @@ static struct block *call_for(struct reply *reply, json_object *delta)
 static void decode_call(struct reply *reply, json_object *delta)
 {
     struct block *call = call_for(reply, delta);
-    json_object *function = json_get(delta, "function"),
-                *arguments = json_get(function, "arguments");
+    json_object *function = json_get(delta, "function");
     block_identify(call, json_string(delta, "id"), json_string(function, "name"));
-    if (arguments)
-        buffer_add_text(&call->text, json_text(arguments) ?: json_dump(arguments));
+    reply_argue(reply, call, json_get(function, "arguments"));
     if (!call->extra)
         call->extra = json_object_get(json_get(delta, "extra_content"));
 }
@@ -187,6 +185,7 @@ static void decode_detail(struct reply *reply, json_object *piece)
         json_set(reply->native, "details", json_object_new_array());
     json_object *details = json_get(reply->native, "details"), *last = json_last(details);
     const char *type = json_string(piece, "type");
+    reply->pieces++;
     const char *key = text_is(type, "reasoning.text")      ? "text"
                       : text_is(type, "reasoning.summary") ? "summary"
                                                            : NULL;
@@ -215,6 +214,8 @@ static void decode_delta(struct reply *reply, json_object *delta)
         decode_detail(reply, piece);
     reply_say(reply, BLOCK_TEXT, 0, json_string(delta, "content"));
     reply_say(reply, BLOCK_TEXT, 0, json_string(delta, "refusal"));
+    if (!text_is_blank(json_string(delta, "refusal")))
+        reply_end(reply, "refusal");
     json_each(call, json_get(delta, "tool_calls"))
         decode_call(reply, call);
 }
@@ -226,17 +227,11 @@ static void decode(struct reply *reply, const char *, json_object *data)
                           "prompt_tokens", "completion_tokens");
     decode_delta(reply, json_get(choice, "delta") ?: json_get(choice, "message"));
 
-    const char *reason = json_string(choice, "finish_reason");
-    bool is_garbled = !reply->count &&
-                      text_starts(json_string(choice, "native_finish_reason") ?: "", "MALFORMED");
-    if (text_is(reason, "error") || text_is(reason, "network_error") || is_garbled)
-        reply_fail(reply, json_object_get(json_get(choice, "error"))
-                              ?: json_make("type", "server_error", "message",
-                                           "the reply ended in an error"));
-    else if (!text_is_blank(reason))
-        reply->stop = text_is(reason, "length")           ? "length"
-                      : text_is(reason, "content_filter") ? "refusal"
-                                                          : "end";
+    if (json_get(choice, "error"))
+        reply_fail(reply, json_object_get(json_get(choice, "error")));
+    reply_doubt(reply, json_string(choice, "native_finish_reason"));
+    json_object *reason = json_get(choice, "finish_reason");
+    reply_end(reply, !reason ? NULL : json_text(reason) ?: json_dump(reason));
 }
 
 static void finish(struct reply *reply)

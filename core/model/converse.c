@@ -142,8 +142,8 @@ static void decode_delta(struct reply *reply, int64_t index, json_object *delta)
         base64_decode(&reply_block(reply, BLOCK_REDACTED, index)->text, json_text(redacted),
                       json_text_length(redacted));
     if (json_has(delta, "toolUse"))
-        buffer_add_text(&reply_block(reply, BLOCK_CALL, index)->text,
-                        json_string(json_get(delta, "toolUse"), "input") ?: "");
+        reply_argue(reply, reply_block(reply, BLOCK_CALL, index),
+                    json_dig(delta, "toolUse", "input"));
 }
 
 static void decode(struct reply *reply, const char *name, json_object *data)
@@ -156,7 +156,7 @@ static void decode(struct reply *reply, const char *name, json_object *data)
     if (text_is(name, "contentBlockDelta"))
         decode_delta(reply, index, json_get(data, "delta"));
     if (text_is(name, "messageStop"))
-        claude_stop(reply, json_string(data, "stopReason"));
+        reply_end(reply, json_string(data, "stopReason"));
     if (usage) {
         reply->input = json_int(usage, "inputTokens", 0);
         reply->output = json_int(usage, "outputTokens", 0);

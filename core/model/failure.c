@@ -52,7 +52,27 @@ static double wait_asked(struct http *http, json_object *error)
     return -1;
 }
 
-static bool is_passing(struct http *http, long status, const char *all)
+static bool is_safety_stop(const char *all)
+{
+    return mentions(all, "_policy\"", "policy_violation", "content_filter", "content filter",
+                    "prohibited_content", "safety system", "usage polic", "was flagged");
+}
+
+/* Inside a stream, a code that is not known to pass may be a new safety stop. */
+static bool is_passing_in_stream(json_object *body, const char *all)
+{
+    json_object *error = unwrap(body);
+    const char *code = json_string(error, "code") ?: json_string(error, "type") ?: json_string(body, "type") ?: "error";
+    if (mentions(all, "invalid_", "validationException", "authentication", "permission",
+                 "accessDenied"))
+        return false;
+    return text_is(code, "error") ||
+           mentions(code, "server", "internal", "api_error", "overloaded", "unavailable", "timeout",
+                    "rate_limit", "too_many_requests", "slow_down", "throttl", "stream",
+                    "connection");
+}
+
+static bool is_passing(struct http *http, long status, json_object *body, const char *all)
 {
     const char *advice = http_header(http, "x-should-retry");
     if (advice && status != 200)
@@ -60,13 +80,14 @@ static bool is_passing(struct http *http, long status, const char *all)
     if (mentions(all, "insufficient_quota"))
         return false;
     if (status == 200)
-        return !mentions(all, "invalid_", "validationException", "authentication", "permission",
-                         "accessDenied");
+        return is_passing_in_stream(body, all);
     return status == 408 || status == 409 || status == 429 || status >= 500;
 }
 
-static enum remedy remedy_for(struct http *http, long status, const char *all)
+static enum remedy remedy_for(struct http *http, long status, json_object *body, const char *all)
 {
+    if (is_safety_stop(all))
+        return REMEDY_NONE;
     if (status == 413 ||
         (status != 429 &&
          mentions(all, "context_length_exceeded", "exceeds the context window",
@@ -82,12 +103,14 @@ static enum remedy remedy_for(struct http *http, long status, const char *all)
         if (mentions(all, "image"))
             return REMEDY_DROP_IMAGES;
     }
-    return is_passing(http, status, all) ? REMEDY_RETRY : REMEDY_NONE;
+    return is_passing(http, status, body, all) ? REMEDY_RETRY : REMEDY_NONE;
 }
 
 static char *cure_for(const struct model *model, long status, const char *all)
 {
     const char *variable = json_string(model->settings, "api_key_env");
+    if (is_safety_stop(all))
+        return text_copy("; the provider blocked this, so it is not sent again");
     if ((status == 401 || status == 403) && variable)
         return text_format("; check the key in %s", variable);
     if (status == 401 || status == 403)
@@ -118,7 +141,8 @@ struct diagnosis diagnose(const struct model *model, long status, json_object *b
               (int)utf8_prefix(safe, strnlen(safe, 800)), safe, cure);
 
     struct diagnosis diagnosis = {
-        remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, all),
+        remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, body,
+                   all),
         wait_asked(model->http, error), .status = status == 200 ? 0 : status
     };
     if (diagnosis.remedy == REMEDY_COMPACT)

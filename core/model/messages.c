@@ -110,24 +110,6 @@ static void encode(json_object *out, const struct run *run)
 
 /* ---- Replies ---- */
 
-void claude_stop(struct reply *reply, const char *reason)
-{
-    if (!reason)
-        return;
-    if (text_is(reason, "model_context_window_exceeded"))
-        reply_fail(reply,
-                   json_make("type", reason, "message", "the reply exceeds the context window"));
-    else if (text_is(reason, "schema_enforcement_failed") || text_starts(reason, "malformed_"))
-        reply_fail(reply, json_make("type", "server_error", "message", reason));
-    else if (text_is(reason, "max_tokens") || text_is(reason, "pause_turn"))
-        reply->stop = "length";
-    else if (text_is(reason, "refusal") || text_is(reason, "content_filtered") ||
-             text_is(reason, "guardrail_intervened"))
-        reply->stop = "refusal";
-    else
-        reply->stop = "end";
-}
-
 /* Each report is a running total. */
 static void count(struct reply *reply, json_object *usage)
 {
@@ -149,8 +131,7 @@ static void decode_piece(struct reply *reply, int64_t index, json_object *piece)
         buffer_add_text(&reply_add(reply, BLOCK_REDACTED, index)->text,
                         json_string(piece, "data") ?: "");
     if (event_is(piece, "input_json_delta"))
-        buffer_add_text(&reply_block(reply, BLOCK_CALL, index)->text,
-                        json_string(piece, "partial_json") ?: "");
+        reply_argue(reply, reply_block(reply, BLOCK_CALL, index), json_get(piece, "partial_json"));
     if (event_is(piece, "tool_use")) {
         struct block *call = reply_add(reply, BLOCK_CALL, index);
         block_identify(call, json_string(piece, "id"), json_string(piece, "name"));
@@ -165,11 +146,12 @@ static void decode(struct reply *reply, const char *, json_object *data)
     if (event_is(data, "content_block_start") || event_is(data, "content_block_delta")) {
         decode_piece(reply, json_int(data, "index", 0), json_get(data, "content_block") ?: delta);
     } else if (event_is(data, "message_delta") && json_string(delta, "stop_reason")) {
-        /* It counts only once the stream has ended as it should. */
+        /* A good ending counts only once the stream has ended as it should. */
+        reply_doubt(reply, json_string(delta, "stop_reason"));
         json_object_put(reply->native);
         reply->native = json_new_text(json_string(delta, "stop_reason"));
     } else if (event_is(data, "message_stop")) {
-        claude_stop(reply, json_text(reply->native));
+        reply_end(reply, json_text(reply->native));
     }
 }
 

@@ -37,7 +37,9 @@ static bool shows_images(const struct run *run, size_t index)
 json_object *portable_text(const struct run *run, size_t index)
 {
     json_object *message = message_at(run, index);
-    const char *text = json_string(message, "text");
+    scoped(json) json_object *copy = json_copy(json_get(message, "text"));
+    replace_nuls(copy, NULL);
+    const char *text = json_text(copy);
     bool lacks_images = json_has(message, "images") && !shows_images(run, index);
     scoped(memory) char *whole =
         text_format("%s%s", text_is_blank(text) ? "[nothing]" : text,

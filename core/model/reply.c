@@ -16,12 +16,15 @@ void drop_reply(struct reply *reply)
         json_object_put(block->extra);
     }
     free(reply->blocks);
+    drop_buffer(&reply->think.held);
+    drop_buffer(&reply->tagged);
     json_object_put(reply->failure);
     json_object_put(reply->native);
 }
 
 struct block *reply_add(struct reply *reply, enum block_kind kind, int64_t index)
 {
+    reply->pieces++;
     append(reply->blocks, reply->count) = (struct block){ .kind = kind, .index = index };
     return &reply->blocks[reply->count - 1];
 }
@@ -34,13 +37,64 @@ struct block *reply_block(struct reply *reply, enum block_kind kind, int64_t ind
     return reply_add(reply, kind, index);
 }
 
+static void show(struct reply *reply, const char *type, struct buffer *whole, const char *piece)
+{
+    buffer_add_text(whole, piece);
+    event_emit(reply->listener, json_make("type", type, "text", piece));
+}
+
+static void sort_text(struct reply *reply, const char *piece)
+{
+    scoped(buffer) struct buffer reasoning = { 0 }, answer = { 0 };
+    think_feed(&reply->think, piece, &reasoning, &answer);
+    if (reasoning.length)
+        show(reply, "reasoning", &reply->tagged, reasoning.bytes);
+    if (answer.length)
+        show(reply, "text", &reply_block(reply, BLOCK_TEXT, reply->text_index)->text, answer.bytes);
+}
+
 void reply_say(struct reply *reply, enum block_kind kind, int64_t index, const char *piece)
 {
     if (!piece || !*piece)
         return;
-    buffer_add_text(&reply_block(reply, kind, index)->text, piece);
-    event_emit(reply->listener,
-               json_make("type", kind == BLOCK_TEXT ? "text" : "reasoning", "text", piece));
+    reply->pieces++;
+    struct block *block = reply_block(reply, kind, index);
+    if (kind == BLOCK_TEXT) {
+        reply->text_index = index;
+        sort_text(reply, piece);
+    } else {
+        show(reply, "reasoning", &block->text, piece);
+    }
+}
+
+void reply_flush(struct reply *reply)
+{
+    sort_text(reply, NULL);
+}
+
+void reply_argue(struct reply *reply, struct block *call, json_object *piece)
+{
+    const char *text = !piece ? "" : json_text(piece) ?: json_dump(piece);
+    reply->pieces += *text != 0;
+    buffer_add_text(&call->text, text);
+}
+
+void replace_nuls(json_object *value, const char *key)
+{
+    /* A call keeps its NULs, escaped, so that it is refused and not run with other arguments. */
+    bool is_call =
+        text_is(key, "arguments") || text_is(key, "partial_json") || text_is(key, "input");
+    json_each(item, is_call ? NULL : value)
+        replace_nuls(item, NULL);
+    json_each_member(name, member, is_call ? NULL : value)
+        replace_nuls(member, name);
+    const char *text = json_text(value);
+    if (!text || strlen(text) == json_text_length(value))
+        return;
+    scoped(buffer) struct buffer whole = { 0 };
+    for (const char *at = text; at <= text + json_text_length(value); at += strlen(at) + 1)
+        buffer_printf(&whole, "%s%s", at == text ? "" : is_call ? "\\u0000" : "\uFFFD", at);
+    json_object_set_string(value, whole.bytes);
 }
 
 void block_identify(struct block *call, const char *id, const char *name)
@@ -59,6 +113,11 @@ void reply_fail(struct reply *reply, json_object *error)
         reply->failure = error;
 }
 
+static int64_t plausible(int64_t tokens)
+{
+    return tokens > 0 && tokens <= INT32_MAX ? tokens : 0;
+}
+
 void reply_count_inclusive(struct reply *reply, json_object *usage, const char *input,
                            const char *output)
 {
@@ -72,6 +131,11 @@ void reply_count_inclusive(struct reply *reply, json_object *usage, const char *
     reply->input = (int64_t)((uint64_t)json_int(usage, input, 0) - (uint64_t)reply->cache_read -
                              (uint64_t)reply->cache_write);
     reply->output = json_int(usage, output, 0);
+    /* Gemini counts thinking only in the total. */
+    int64_t prompt = plausible(json_int(usage, input, 0)),
+            rest = plausible(json_int(usage, "total_tokens", 0)) - prompt;
+    if (prompt && rest > reply->output)
+        reply->output = rest;
 }
 
 json_object *reply_signed_blocks(const struct reply *reply)
@@ -114,27 +178,25 @@ static json_object *call_of(const struct block *block, json_object *calls, json_
     return json_make("id", id, "name", block->name ?: "", "arguments", buffer_text(&block->text));
 }
 
-static int64_t plausible(int64_t tokens)
-{
-    return tokens > 0 && tokens <= INT32_MAX ? tokens : 0;
-}
-
 json_object *reply_to_event(const struct reply *reply, json_object *messages)
 {
     scoped(buffer) struct buffer text = { 0 }, reasoning = { 0 };
     scoped(json) json_object *calls = json_object_new_array();
     for (size_t i = 0; i < reply->count; i++) {
         const struct block *block = &reply->blocks[i];
-        if (block->kind == BLOCK_CALL)
+        if (block->kind == BLOCK_CALL && !reply_is_refused(reply))
             json_push(calls, call_of(block, calls, messages));
-        else if (block->kind != BLOCK_REDACTED)
+        else if (block->kind == BLOCK_TEXT || block->kind == BLOCK_REASONING)
             buffer_add_text(block->kind == BLOCK_TEXT ? &text : &reasoning,
                             buffer_text(&block->text));
     }
+    buffer_add_text(&reasoning, buffer_text(&reply->tagged));
+    if (!reasoning.length)
+        think_settle(&reasoning, &text);
     if (json_count(calls) && !text_is(reply->stop, "end"))
         json_set(json_last(calls), "cut", (bool)true);
     return json_make("type", "assistant", "text", buffer_text(&text), "reasoning",
-                     reasoning.length ? reasoning.bytes : NULL, "calls",
+                     text_is_blank(reasoning.bytes) ? NULL : reasoning.bytes, "calls",
                      json_count(calls) ? take(calls) : NULL, "stop", reply->stop, "usage",
                      json_make("input", plausible(reply->input), "output", plausible(reply->output),
                                "cache_read", plausible(reply->cache_read), "cache_write",

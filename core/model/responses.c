@@ -122,12 +122,16 @@ static void keep_item(struct reply *reply, json_object *item)
 {
     reply->native = reply->native ?: json_object_new_array();
     json_push(reply->native, json_object_get(item));
+    reply->pieces++;
+    json_each(part, json_get(item, "content"))
+        reply_doubt(reply, json_string(part, "type"));
+    if (text_is(json_string(item, "status"), "incomplete"))
+        reply_end(reply, "length");
     if (!event_is(item, "function_call"))
         return;
     struct block *call = reply_add(reply, BLOCK_CALL, 0);
-    json_object *arguments = json_get(item, "arguments");
     block_identify(call, json_string(item, "call_id"), json_string(item, "name"));
-    buffer_add_text(&call->text, !arguments ? "" : json_text(arguments) ?: json_dump(arguments));
+    reply_argue(reply, call, json_get(item, "arguments"));
 }
 
 static void complete_items(struct reply *reply, json_object *output)
@@ -142,19 +146,24 @@ static void complete_items(struct reply *reply, json_object *output)
                 !json_string(item, "encrypted_content"))
                 json_set(item, "encrypted_content", json_string(whole, "encrypted_content"));
     }
-    if (reply_block(reply, BLOCK_TEXT, 0)->text.length)
-        return;
+    for (size_t i = 0; i < reply->count; i++)
+        if (reply->blocks[i].kind == BLOCK_TEXT)
+            return;
     json_each(item, reply->native)
         json_each(part, event_is(item, "message") ? json_get(item, "content") : NULL)
-            reply_say(reply, BLOCK_TEXT, 0, json_string(part, "text"));
+            reply_say(reply, BLOCK_TEXT, 0,
+                      json_string(part, "text") ?: json_string(part, "refusal"));
 }
 
-static void decode_end(struct reply *reply, json_object *response)
+static void decode_end(struct reply *reply, json_object *response, const char *status)
 {
     const char *reason = json_string(json_get(response, "incomplete_details"), "reason");
     complete_items(reply, json_get(response, "output"));
     reply_count_inclusive(reply, json_get(response, "usage"), "input_tokens", "output_tokens");
-    reply->stop = !reason ? "end" : text_is(reason, "content_filter") ? "refusal" : "length";
+    if (json_get(response, "error"))
+        reply_fail(reply, json_object_get(json_get(response, "error")));
+    reply_end(reply, reason ?: json_string(response, "status") ?: status);
+    reply_end(reply, reason ?: status);
 }
 
 static void decode(struct reply *reply, const char *, json_object *data)
@@ -169,9 +178,14 @@ static void decode(struct reply *reply, const char *, json_object *data)
     else if (event_is(data, "response.output_item.done") && json_is(json_get(data, "item"), object))
         keep_item(reply, json_get(data, "item"));
     else if (event_is(data, "response.completed") || event_is(data, "response.incomplete"))
-        decode_end(reply, response);
+        decode_end(reply, response, json_string(data, "type") + strlen("response."));
     else if (event_is(data, "response.failed"))
-        reply_fail(reply, json_object_get(json_get(response, "error") ?: data));
+        reply_fail(reply, json_object_get(json_get(response, "error"))
+                              ?: json_new_text("no cause is given"));
+    else if (event_is(data, "response.output_item.added") || (delta && *delta))
+        reply->pieces++;
+    if (event_is(data, "response.refusal.delta"))
+        reply_end(reply, "refusal");
 }
 
 const struct api responses_api = { "responses", "/responses", "input", sse_feed,

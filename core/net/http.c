@@ -43,20 +43,30 @@ bool http_is_success(const struct http_response *response)
     return response->status >= 200 && response->status < 300;
 }
 
+/* Neither padding nor an endless error may hold the exchange open. */
+static int keep(struct http_response *response, const char *bytes, size_t length, struct error *err)
+{
+    struct buffer *body = &response->body;
+    if (body->length + length > KEPT_BODY_LIMIT)
+        return fail(err, "the response is over %d MiB", KEPT_BODY_LIMIT >> 20);
+    buffer_add(body, bytes, length);
+    return http_is_success(response) && !text_is_blank(body->bytes + body->length - length)
+               ? 0
+               : HTTP_KEEP_ALIVE;
+}
+
 static size_t on_body(char *bytes, size_t, size_t length, void *context)
 {
     struct exchange *exchange = context;
     const struct http_request *request = exchange->request;
     struct http_response *response = exchange->response;
-    exchange->heard = clock_now();
     curl.easy_getinfo(exchange->http->easy, CURLINFO_RESPONSE_CODE, &response->status);
-    if (request->receive && http_is_success(response))
-        exchange->is_refused = request->receive(request->context, bytes, length, exchange->err) < 0;
-    else if ((exchange->is_refused = response->body.length + length > KEPT_BODY_LIMIT))
-        error_set(exchange->err, FAULT_FAILED, "the response is over %d MiB",
-                  KEPT_BODY_LIMIT >> 20);
-    else
-        buffer_add(&response->body, bytes, length);
+    int status = request->receive && http_is_success(response)
+                     ? request->receive(request->context, bytes, length, exchange->err)
+                     : keep(response, bytes, length, exchange->err);
+    if (status != HTTP_KEEP_ALIVE)
+        exchange->heard = clock_now();
+    exchange->is_refused = status < 0;
     return exchange->is_refused ? 0 : length;
 }
 

@@ -4,13 +4,16 @@
 #include "base/cancel.h"
 #include "base/json.h"
 
+enum { HTTP_KEEP_ALIVE = 1 };
+
 struct http_request {
     const char *url;
     json_object *headers;      /* name to value */
     const struct buffer *body; /* NULL: a GET */
     double silence;            /* how many seconds the server may say nothing */
     bool direct;               /* past any proxy */
-    /* Gets a 2xx body as it arrives; -1 ends the exchange. NULL: keep it, up to 16 MiB. */
+    /* Gets a 2xx body as it arrives; -1 ends the exchange, and HTTP_KEEP_ALIVE counts the bytes as
+     * silence. NULL: keep it, up to 16 MiB. */
     int (*receive)(void *context, const char *bytes, size_t length, struct error *err);
     void *context;
 };

@@ -65,7 +65,7 @@ def content(reply, signature):
 
 def ending(reply, usage):
     stops = {"length": "length", "refusal": "content_filter"}
-    yield chunk(stops.get(reply.stop, "tool_calls" if reply.calls else "stop"))
+    yield chunk(reply.reason or stops.get(reply.stop, "tool_calls" if reply.calls else "stop"))
     cached = {"cached_tokens": usage["cache_read"], "cache_write_tokens": usage["cache_write"]}
     counts = {
         "prompt_tokens": usage["input"] + sum(cached.values()),

@@ -109,7 +109,7 @@ def content(reply, signature):
 
 def ending(reply, usage):
     stops = {"length": "max_tokens", "refusal": "content_filtered"}
-    stop = stops.get(reply.stop, "tool_use" if reply.calls else "end_turn")
+    stop = reply.reason or stops.get(reply.stop, "tool_use" if reply.calls else "end_turn")
     yield event("messageStop", stopReason=stop)
     counts = {
         "inputTokens": usage["input"],

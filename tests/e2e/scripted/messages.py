@@ -106,7 +106,7 @@ def content(reply, signature):
 
 def ending(reply, usage):
     stops = {"length": "max_tokens", "refusal": "refusal"}
-    stop = stops.get(reply.stop, "tool_use" if reply.calls else "end_turn")
+    stop = reply.reason or stops.get(reply.stop, "tool_use" if reply.calls else "end_turn")
     counts = {
         "input_tokens": usage["input"],
         "output_tokens": usage["output"],

@@ -102,10 +102,11 @@ def ending(reply, usage):
         "output_tokens": usage["output"],
         "input_tokens_details": cached,
     }
-    if reply.stop == "end":
+    if reply.stop == "end" and not reply.reason:
         yield event("response.completed", response={"usage": counts})
     else:
-        why = {"reason": "max_output_tokens" if reply.stop == "length" else "content_filter"}
+        stops = {"length": "max_output_tokens", "refusal": "content_filter"}
+        why = {"reason": reply.reason or stops[reply.stop]}
         yield event("response.incomplete", response={"usage": counts, "incomplete_details": why})
 
 

@@ -203,4 +203,5 @@ class Handler(BaseHTTPRequestHandler):
         while not reply.release.wait(0.05):
             if hangup.poll(0):
                 raise ConnectionResetError
+            self.wfile.write(chunks(reply.keep_alive))
         self.wfile.write(chunks(ending) + LAST_CHUNK)

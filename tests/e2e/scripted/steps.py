@@ -13,6 +13,8 @@ class Reply:
     reasoning: tuple = ()
     calls: tuple = ()
     stop: str = "end"
+    reason: str | None = None  # sent in place of the API's word for `stop`
+    keep_alive: bytes = b""  # sent while the ending waits
     usage: dict = field(default_factory=dict)
     fault: str | None = None  # an error event takes the place of the ending
     release: threading.Event | None = None  # the ending waits for this
@@ -67,6 +69,16 @@ def call_text(name, arguments, id=None):
 def cut_off(reply):
     """The reply ends at the output limit."""
     return replace(reply, stop="length")
+
+
+def ended(reply, reason):
+    """The reply ends with this reason, in the server's own words."""
+    return replace(reply, reason=reason)
+
+
+def kept_alive(reply, keep_alive):
+    """Send the reply's content, then these bytes again and again."""
+    return replace(reply, release=threading.Event(), keep_alive=keep_alive)
 
 
 def refusal(*pieces):
