@@ -113,6 +113,9 @@ struct agent *agent_open(const struct config *config, const struct agent_options
                              .entries = json_copy(config->plugins),
                              .shared = json_object_new_array(),
                              .protected = json_object_new_array() };
+    /* Before a plugin is started in the sandbox that the session's writer is using. */
+    if (options->converses && options->session && session_check_free(options->session, err) < 0)
+        return NULL;
     if (!(agent->policy = policy_load(config, err)) ||
         !(agent->session = session_open(options->session, err)))
         return NULL;

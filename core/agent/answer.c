@@ -1,6 +1,7 @@
 #include "agent/answer.h"
 
 #include "base/file.h"
+#include "base/schema.h"
 #include "base/text.h"
 
 #define TOOL_NAME "final_answer"
@@ -10,15 +11,16 @@ enum { SCHEMA_SIZE_LIMIT = 1 << 20 };
 json_object *answer_schema_load(const char *path, struct error *err)
 {
     scoped(buffer) struct buffer text = { 0 };
-    if (file_read(path, SCHEMA_SIZE_LIMIT, &text, err) < 0) {
+    if (file_read_text(path, SCHEMA_SIZE_LIMIT, &text, err) < 0) {
         err->fault = FAULT_USAGE;
         return NULL;
     }
-    buffer_drop_bom(&text);
-    json_object *schema = json_parse_object(buffer_text(&text), text.length, err);
+    scoped(json) json_object *schema = json_parse_object(buffer_text(&text), text.length, err);
     if (!schema)
         error_set(err, FAULT_USAGE, "%s: %s; it must hold one JSON Schema object", path, err->text);
-    return schema;
+    else if (schema_vet(schema, err) < 0)
+        return fail_within(err, "%s: ", path), NULL;
+    return take(schema);
 }
 
 static int take_answer(const struct tool *tool, json_object *arguments, const struct sink *sink,

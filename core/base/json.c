@@ -57,7 +57,8 @@ static const char *find_leniency(const char *at)
     return NULL;
 }
 
-int json_parse(const char *text, size_t length, json_object **out, struct error *err)
+static int parse(const char *text, size_t length, int depth_limit, json_object **out,
+                 struct error *err)
 {
     *out = NULL;
     scoped(buffer) struct buffer clean = { 0 };
@@ -65,7 +66,7 @@ int json_parse(const char *text, size_t length, json_object **out, struct error 
     if (clean.length >= INT_MAX)
         return fail(err, "not valid JSON: it is longer than 2 GB");
 
-    struct json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_LIMIT);
+    struct json_tokener *tokener = json_tokener_new_ex(depth_limit);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     scoped(json) json_object *value = json_tokener_parse_ex(tokener, clean.bytes, clean.length + 1);
     enum json_tokener_error status = json_tokener_get_error(tokener);
@@ -83,16 +84,32 @@ int json_parse(const char *text, size_t length, json_object **out, struct error 
     return 0;
 }
 
-json_object *json_parse_object(const char *text, size_t length, struct error *err)
+static json_object *parse_object(const char *text, size_t length, int depth_limit,
+                                 struct error *err)
 {
     scoped(json) json_object *value = NULL;
-    if (json_parse(text, length, &value, err) < 0)
+    if (parse(text, length, depth_limit, &value, err) < 0)
         return NULL;
     if (!json_is(value, object)) {
         fail(err, "expected a JSON object, as in {\"name\": \"value\"}");
         return NULL;
     }
     return take(value);
+}
+
+int json_parse(const char *text, size_t length, json_object **out, struct error *err)
+{
+    return parse(text, length, JSON_DEPTH_LIMIT, out, err);
+}
+
+json_object *json_parse_object(const char *text, size_t length, struct error *err)
+{
+    return parse_object(text, length, JSON_DEPTH_LIMIT, err);
+}
+
+json_object *json_parse_record(const char *text, size_t length, struct error *err)
+{
+    return parse_object(text, length, 2 * JSON_DEPTH_LIMIT, err);
 }
 
 json_object *json_literal(const char *text)

@@ -21,6 +21,10 @@ int json_parse(const char *text, size_t length, json_object **out, struct error 
 /* Likewise, where anything but an object is an error. */
 json_object *json_parse_object(const char *text, size_t length, struct error *err);
 
+/* Likewise for what rein wrote itself: a line of a log, a result or a frame. It wraps values that
+ * may each be at the depth limit already, so it may be twice as deep. */
+json_object *json_parse_record(const char *text, size_t length, struct error *err);
+
 /* For JSON written in the source, which must parse. */
 json_object *json_literal(const char *text);
 

@@ -1,11 +1,11 @@
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include "base/schema.h"
 
 #include <math.h>
-#include <pcre2.h>
 
-/* References can loop or multiply, and patterns can backtrack. */
-enum { DEPTH_LIMIT = 512, STEP_LIMIT = 5000000, PATTERN_STEP_LIMIT = 1000000, SHOWN_BYTES = 60 };
+#include "base/schema_text.h"
+
+/* References can loop or multiply. */
+enum { DEPTH_LIMIT = 512, SHOWN_BYTES = 60 };
 
 /* The way down to a value, spelt out only if it does not fit. NULL is the root. */
 struct trail {
@@ -218,15 +218,17 @@ static int check_number(struct check *check, json_object *schema, json_object *v
     static const struct bound {
         const char *keyword, *phrase;
         bool below, equal, above; /* what passes */
+        const char *edge;         /* in draft 4 the keyword is a flag, and this has the number */
     } bounds[] = {
-        { "minimum", "at least", false, true, true },
-        { "maximum", "at most", true, true, false },
-        { "exclusiveMinimum", "more than", false, false, true },
-        { "exclusiveMaximum", "less than", true, false, false },
+        { "minimum", "at least", false, true, true, "minimum" },
+        { "maximum", "at most", true, true, false, "maximum" },
+        { "exclusiveMinimum", "more than", false, false, true, "minimum" },
+        { "exclusiveMaximum", "less than", true, false, false, "maximum" },
     };
     long double number = number_of(value);
     for (const struct bound *bound = bounds; bound < bounds + countof(bounds); bound++) {
-        json_object *limit = json_get(schema, bound->keyword);
+        json_object *limit = json_get(
+            schema, json_flag(schema, bound->keyword, false) ? bound->edge : bound->keyword);
         if (!json_is_number(limit))
             continue;
         long double edge = number_of(limit);
@@ -253,41 +255,32 @@ static int check_size(struct check *check, json_object *schema, const char *leas
                   (intmax_t)limit, unit, limit == 1 ? "" : "s", (intmax_t)size);
 }
 
-/* 1 or 0; -1 for a pattern that cannot be compiled, which is outside the subset. */
-static int pattern_matches(struct check *check, const char *pattern, const char *text,
-                           size_t length)
+static enum match match(struct check *check, const char *pattern, size_t pattern_length,
+                        const char *text, size_t length)
 {
-    int cause;
-    size_t offset;
-    pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-                      PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_BSUX, &cause, &offset, NULL);
-    if (!code)
-        return -1;
-    pcre2_match_context *limits = pcre2_match_context_create(NULL);
-    pcre2_set_match_limit(limits, PATTERN_STEP_LIMIT);
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    int found = pcre2_match(code, (PCRE2_SPTR)text, length, 0, 0, data, limits);
-    pcre2_match_data_free(data);
-    pcre2_match_context_free(limits);
-    pcre2_code_free(code);
-    if (found < PCRE2_ERROR_NOMATCH)
-        check->steps = STEP_LIMIT;
-    return found >= 0;
+    enum match outcome = pattern_match(pattern, pattern_length, text, length);
+    if (outcome == MATCH_TOO_COSTLY)
+        check->steps = SCHEMA_STEP_LIMIT;
+    return outcome;
 }
 
 static int check_string(struct check *check, json_object *schema, json_object *value,
                         const struct trail *trail)
 {
-    const char *text = json_text(value), *pattern = json_string(schema, "pattern");
+    const char *text = json_text(value);
     size_t length = json_text_length(value), characters = 0;
     for (size_t i = 0; i < length; i++)
         characters += (text[i] & 0xc0) != 0x80;
     if (check_size(check, schema, "minLength", "maxLength", characters, "character", trail) < 0)
         return -1;
-    if (!pattern || pattern_matches(check, pattern, text, length))
+    const char *form = format_expects(json_string(schema, "format"), text, length);
+    if (form)
+        return expected(check, trail, form, value);
+    json_object *pattern = json_get(schema, "pattern");
+    if (!json_text(pattern) ||
+        match(check, json_text(pattern), json_text_length(pattern), text, length) != MATCH_NO)
         return 0;
-    scoped(memory) char *wanted = text_format("text that matches %s", pattern);
+    scoped(memory) char *wanted = text_format("text that matches %s", json_text(pattern));
     return expected(check, trail, wanted, value);
 }
 
@@ -296,23 +289,23 @@ static int check_array(struct check *check, json_object *schema, json_object *ar
 {
     if (check_size(check, schema, "minItems", "maxItems", json_count(array), "item", trail) < 0)
         return -1;
-    json_object *first = json_get(schema, "prefixItems"), *rest = json_get(schema, "items");
-    if (json_is(rest, array)) { /* how drafts before 2020 spell it */
-        first = rest;
-        rest = json_get(schema, "additionalItems");
-    }
     json_object *sought = json_get(schema, "contains");
-    bool unique = json_flag(schema, "uniqueItems", false), found = !sought;
+    bool unique = json_flag(schema, "uniqueItems", false);
+    int64_t found = 0;
     json_each(item, array) {
         const struct trail here = { trail, NULL, item_index };
-        if (check_value(check, json_at(first, item_index) ?: rest, item, &here) < 0)
+        if (check_value(check, schema_item(schema, item_index), item, &here) < 0)
             return -1;
         for (size_t i = 0; unique && i < item_index; i++)
-            if (++check->steps > STEP_LIMIT || are_equal(item, json_at(array, i)))
+            if (++check->steps > SCHEMA_STEP_LIMIT || are_equal(item, json_at(array, i)))
                 return refuse(check, &here, "repeats item %zu", i);
-        found = found || fits(check, sought, item);
+        found += sought && fits(check, sought, item);
     }
-    return found ? 0 : refuse(check, trail, "expected an item that fits %s", json_dump(sought));
+    if (sought && !found && !json_has(schema, "minContains"))
+        return refuse(check, trail, "expected an item that fits %s", json_dump(sought));
+    return sought ? check_size(check, schema, "minContains", "maxContains", found, "matching item",
+                               trail)
+                  : 0;
 }
 
 static int refuse_key(struct check *check, json_object *known, const struct trail *trail)
@@ -348,9 +341,9 @@ static int check_member(struct check *check, json_object *schema, json_object *v
     if (check_value(check, json_get(known, trail->key), value, trail) < 0)
         return -1;
     json_each_member(pattern, part, json_get(schema, "patternProperties")) {
-        int matched = pattern_matches(check, pattern, trail->key, strlen(trail->key));
-        described |= matched != 0;
-        if (matched > 0 && check_value(check, part, value, trail) < 0)
+        enum match outcome = match(check, pattern, strlen(pattern), trail->key, strlen(trail->key));
+        described |= outcome != MATCH_NO;
+        if (outcome == MATCH_YES && check_value(check, part, value, trail) < 0)
             return -1;
     }
     if (described)
@@ -414,8 +407,8 @@ static int check_value(struct check *check, json_object *schema, json_object *va
     if (!json_is(schema, object))
         return 0;
     if (check->depth == DEPTH_LIMIT)
-        check->steps = STEP_LIMIT;
-    if (++check->steps > STEP_LIMIT)
+        check->steps = SCHEMA_STEP_LIMIT;
+    if (++check->steps > SCHEMA_STEP_LIMIT)
         return -1;
     check->depth++;
     int status = check_keywords(check, schema, value, trail);
@@ -428,9 +421,17 @@ int schema_check(json_object *schema, json_object *value, struct mismatch *misma
     struct check check = { .root = schema, .mismatch = mismatch };
     int status = check_value(&check, schema, value, NULL);
     /* Under `not`, giving up would otherwise count as a pass. */
-    if (check.steps >= STEP_LIMIT)
+    if (check.steps >= SCHEMA_STEP_LIMIT)
         return refuse(&check, NULL,
                       "checking this takes too many steps; simplify the schema's "
                       "references and patterns, or send less");
     return status;
+}
+
+bool schema_fits(json_object *root, json_object *schema, json_object *value, size_t *steps)
+{
+    struct check check = { .root = root, .steps = *steps };
+    int status = check_value(&check, schema, value, NULL);
+    *steps = check.steps;
+    return status == 0 && check.steps < SCHEMA_STEP_LIMIT;
 }

@@ -63,17 +63,10 @@ bool schema_names_type(json_object *root, json_object *schema, const char *type)
     return false;
 }
 
-void schema_fill(json_object *schema, json_object *object)
+json_object *schema_item(json_object *schema, size_t index)
 {
-    if (!json_is(object, object))
-        return;
-    json_each_member(key, property, json_get(schema, "properties")) {
-        if (json_has(object, key) && !json_get(object, key) &&
-            !json_contains(json_get(schema, "required"), key) &&
-            schema_names_type(schema, property, NULL) &&
-            !schema_names_type(schema, property, "null"))
-            json_put(object, key, NULL);
-        if (!json_has(object, key))
-            json_put(object, key, json_copy(json_get(property, "default")));
-    }
+    json_object *items = json_get(schema, "items");
+    if (json_is(items, array)) /* how drafts before 2020 spell it */
+        return json_at(items, index) ?: json_get(schema, "additionalItems");
+    return json_at(json_get(schema, "prefixItems"), index) ?: items;
 }

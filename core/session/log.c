@@ -14,7 +14,7 @@ static json_object *parse_record(const char *line, size_t length)
     /* A power cut can leave zeros where a record was, with the next one straight after. */
     const char *zero = memrchr(line, 0, length), *start = zero ? zero + 1 : line;
     scoped(json) json_object *event =
-        json_parse_object(start, length - (size_t)(start - line), &(struct error){ 0 });
+        json_parse_record(start, length - (size_t)(start - line), &(struct error){ 0 });
     return json_string(event, "type") ? take(event) : NULL;
 }
 
@@ -74,18 +74,41 @@ static int mend_tail(struct session *session, const struct buffer *tail, struct 
     return 0;
 }
 
+void drop_log(int *log)
+{
+    /* Closing is not enough while a child that another thread is starting has a copy. */
+    if (*log >= 0)
+        flock(*log, LOCK_UN);
+    drop_fd(log);
+}
+
+static int lock(int log, int kind, const char *id, struct error *err)
+{
+    if (flock(log, kind | LOCK_NB) == 0)
+        return 0;
+    return fail(err,
+                "the session `%s` is in use by another rein; wait for it, or choose another with "
+                "--session",
+                id);
+}
+
+int session_check_free(const char *id, struct error *err)
+{
+    scoped(memory) char *folder = session_find(id, &(struct error){ 0 });
+    scoped(memory) char *path = folder ? path_absolute(folder, "log.jsonl") : NULL;
+    scoped(log) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return fd < 0 ? 0 : lock(fd, LOCK_SH, id, err);
+}
+
 int session_resume(struct session *session, const struct listener *reader,
                    const struct listener *listener, struct error *err)
 {
     scoped(memory) char *path = path_absolute(session->folder, "log.jsonl");
-    scoped(fd) int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    scoped(log) int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (fd < 0)
         return fail(err, "cannot open %s: %m", path);
-    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
-        return fail(err,
-                    "the session `%s` is in use by another rein; wait for it, or choose another "
-                    "with --session",
-                    session->id);
+    if (lock(fd, LOCK_EX, session->id, err) < 0)
+        return -1;
     scoped(buffer) struct buffer tail = { 0 };
     if (read_records(fd, path, reader, listener, &tail, err) < 0)
         return -1;
@@ -103,6 +126,10 @@ int session_append(struct session *session, json_object *event, struct error *er
     if (line.length > RECORD_LIMIT)
         return fail(err, "a record of the log may have %d MiB; send less at once",
                     RECORD_LIMIT >> 20);
+    scoped(json) json_object *read_back = json_parse_record(line.bytes, line.length, err);
+    if (!read_back)
+        return fail_within(err,
+                           "a record was kept out of the log, since it could not be read back: ");
     if (fd_write_all(session->log, line.bytes, line.length) < 0) {
         error_set(err, FAULT_FAILED,
                   "cannot write %s/log.jsonl: %m; free some space, then resume with "

@@ -65,7 +65,7 @@ void drop_session(struct session **owner)
         return;
     if (session->passing && session->folder)
         folder_remove(session->folder, &(struct error){ 0 });
-    drop_fd(&session->log);
+    drop_log(&session->log);
     free(session->id);
     free(session->folder);
     free(session);
@@ -91,7 +91,7 @@ static void describe_head(json_object *summary, int log)
     for (char *line = strtok_r(head, "\n", &position); line && !json_has(summary, "title");
          line = strtok_r(NULL, "\n", &position)) {
         scoped(json) json_object *event =
-            json_parse_object(line, strlen(line), &(struct error){ 0 });
+            json_parse_record(line, strlen(line), &(struct error){ 0 });
         const char *text = json_string(event, "text");
         if (event_is(event, "session") && !json_has(summary, "workspace")) {
             json_set(summary, "workspace", json_string(event, "workspace"));
@@ -161,7 +161,7 @@ int session_remove(const char *id, struct error *err)
     if (!folder)
         return -1;
     scoped(memory) char *path = path_absolute(folder, "log.jsonl");
-    scoped(fd) int log = open(path, O_RDONLY | O_CLOEXEC);
+    scoped(log) int log = open(path, O_RDONLY | O_CLOEXEC);
     if (log >= 0 && flock(log, LOCK_EX | LOCK_NB) < 0)
         return fail(err, "the session `%s` is in use; end that rein first", id);
     return folder_remove(folder, err);

@@ -27,7 +27,10 @@ void drop_session(struct session **session);
 int session_resume(struct session *session, const struct listener *reader,
                    const struct listener *listener, struct error *err);
 
-/* Append one event. On failure the log is as it was. */
+/* Close the log's descriptor, and let the next writer in at once. */
+void drop_log(int *log);
+
+/* Append one event, unless it could not be read back. On failure the log is as it was. */
 int session_append(struct session *session, json_object *event, struct error *err);
 
 /* Make what was appended outlast a power cut. */
@@ -51,6 +54,9 @@ json_object *session_list(void);
 
 /* The id of the workspace's most recently used conversation. */
 char *session_latest(const char *workspace, struct error *err);
+
+/* Fails while a writer holds it. Ask before doing anything that would disturb one. */
+int session_check_free(const char *id, struct error *err);
 
 /* Refused while a writer holds it. */
 int session_remove(const char *id, struct error *err);

@@ -19,7 +19,7 @@ def test_only_an_answer_that_fits_is_printed(rein, model):
     schema = rein.write("s.json", "\ufeff" + json.dumps(TOTAL))
     model.script(
         say("It is 3."),
-        call("final_answer", total="3"),
+        call("final_answer", total="three"),
         say("Here.") + call("final_answer", total=3.5),
     )
     assert rein("run", "--schema", schema, "go").stdout == '{"total":3.5}\n'

@@ -9,7 +9,7 @@ static void fuzz(char *bytes, size_t)
     conversation_start(&conversation);
     for (const char *line; (line = strsep(&bytes, "\n"));) {
         scoped(json) json_object *event =
-            json_parse_object(line, strlen(line), &(struct error){ 0 });
+            json_parse_record(line, strlen(line), &(struct error){ 0 });
         conversation_apply(&conversation, event);
         json_object_put(transcript_entry(event));
     }

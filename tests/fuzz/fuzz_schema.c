@@ -1,6 +1,7 @@
 /* A schema on the first line and a value after it. */
 #include "base/schema.h"
 #include "fuzz.h"
+#include "plugin/booleans.h"
 
 static void fuzz(char *bytes, size_t length)
 {
@@ -9,6 +10,10 @@ static void fuzz(char *bytes, size_t length)
     scoped(json) json_object *schema = json_parse_object(bytes, first, &err), *value = NULL;
     if (!schema || json_parse(bytes + first, length - first, &value, &err) < 0)
         return;
+    schema_vet(schema, &err);
     schema_fill(schema, value);
     schema_check(schema, value, &(struct mismatch){ 0 });
+    scoped(json) json_object *note =
+        json_make("input_schema", json_copy(schema), "params", json_list_of(json_copy(schema)));
+    booleans_restore(note);
 }

@@ -18,7 +18,10 @@ static bool is_outside_subset(json_object *group)
 
 static size_t run_group(const char *path, json_object *group)
 {
-    size_t wrong = 0;
+    struct error err;
+    size_t wrong = schema_vet(json_get(group, "schema"), &err) < 0;
+    if (wrong)
+        print_error("%s: %s\n", path, err.text);
     json_each(test, json_get(group, "tests")) {
         bool fits = schema_check(json_get(group, "schema"), json_get(test, "data"),
                                  &(struct mismatch){ 0 }) == 0;
@@ -35,7 +38,10 @@ static void the_suite_passes(void **)
 {
     glob_t files;
     size_t count = 0, wrong = 0;
-    assert_int_equal(glob(SUITE "*.json", 0, NULL, &files), 0);
+    assert_int_equal(glob(SUITE "{*,optional/format/{date,time,date-time,email,hostname,ipv4,ipv6,"
+                                "uri,uri-reference,json-pointer,regex}}.json",
+                          GLOB_BRACE, NULL, &files),
+                     0);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         struct error err;
         scoped(buffer) struct buffer text = { 0 };

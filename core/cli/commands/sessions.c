@@ -90,7 +90,8 @@ static int stop(const struct invocation *invocation, struct error *err)
 static int remove_all(const struct invocation *invocation, struct error *err)
 {
     for (char **id = invocation->words; *id; id++)
-        if (stop_one(*id, err) < 0 || session_remove(*id, err) < 0)
+        if (session_check_free(*id, err) < 0 || stop_one(*id, err) < 0 ||
+            session_remove(*id, err) < 0)
             return -1;
     return 0;
 }
