@@ -1,13 +1,16 @@
 /* The inside of a model, and what each API provides. */
 #pragma once
 #include "model/model.h"
+#include "model/quirks.h"
 #include "model/reply.h"
 #include "model/stream.h"
 #include "net/aws.h"
 
 /* What is left out of requests because the server has refused it. */
 struct concessions {
-    size_t images_before, reasoning_before; /* indexes of messages */
+    json_object *images;     /* by message: how many of its first images */
+    size_t reasoning_before; /* an index of messages */
+    size_t accepted;         /* how many messages the server has taken so far */
     bool output_cap;
 };
 
@@ -21,11 +24,17 @@ struct body {
 
 struct model {
     const struct api *api;
-    char *name, *provider; /* PROVIDER/NAME and PROVIDER */
-    const char *id;        /* NAME */
-    json_object *settings; /* the provider's, with the model's own and the global ones over them */
-    char *base_url, *key, *region;
-    bool reasoning_off;
+    const struct dialect *dialect;
+    const struct family *family;
+    char *name, *provider;  /* PROVIDER/NAME and PROVIDER */
+    const char *id;         /* NAME */
+    json_object *settings;  /* the provider's, with the model's own and the global ones over them */
+    char *base_url, *query; /* the address up to any `?`, and what follows that */
+    char *url_source;       /* the setting or variable that gave it */
+    char *key, *region;
+    /* These start as the config has them, and give way where the server refuses them. */
+    const char *effort;
+    bool reasoning_off, must_reason, refuses_summaries, refuses_eager_calls;
     long window;
     struct aws aws;
     struct http *http;
@@ -57,16 +66,19 @@ struct api {
     void (*decode)(struct reply *reply, const char *name, json_object *data);
     /* After the last event: set `reply->native`. May be NULL. */
     void (*finish)(struct reply *reply);
+    const char *cursor; /* the parameter that asks for the next page of models */
+    bool serves_claude;
 };
 
 extern const struct api chat_api, responses_api, messages_api, converse_api;
 
 /* ---- provider.c ---- */
 
-bool model_speaks(const struct model *model, const char *dialect);
 /* Like model_open, for a provider alone: `id` may be NULL. */
 struct model *provider_open(const struct config *config, const char *provider, const char *id,
                             struct error *err);
+/* The base URL with a path added, and more of a query unless that is NULL. */
+char *provider_url(const struct model *model, const char *path, const char *query);
 /* Send with the provider's headers and credentials. */
 int provider_send(struct model *model, struct http_request *request, struct http_response *response,
                   struct cancel *cancel, struct error *err);
@@ -76,6 +88,7 @@ char *provider_redact(const struct model *model, const char *text);
 /* ---- body.c ---- */
 
 void body_update(struct body *body, const struct model *model, const struct request *request);
+void drop_body(struct body *body);
 
 /* ---- window.c ---- */
 
@@ -102,12 +115,19 @@ json_object *portable_blocks(const struct run *run, size_t index);
 json_object *portable_id(const char *id, size_t limit, bool is_strict);
 json_object *portable_name(json_object *call);
 /* An object, or its text; `{}` for what does not parse. */
-json_object *portable_arguments(json_object *call, bool as_text);
+json_object *portable_arguments(const struct run *run, json_object *call, bool as_text);
+/* Move an array's items to the end of another. Takes `from`. */
+void array_extend(json_object *to, json_object *from);
+
+/* ---- tools.c: tools' schemas in forms that servers accept ---- */
+
 /* Each offered tool as `describe` gives it; NULL if there are none. */
 json_object *portable_tools(const struct model *model, const struct request *request,
                             json_object *(*describe)(const struct tool *tool, json_object *schema));
-/* Move an array's items to the end of another. Takes `from`. */
-void array_extend(json_object *to, json_object *from);
+/* Give arguments the names that the model knows, or with `back`, those that the tool does. False
+ * if they are the same. */
+bool portable_rename(const struct model *model, const struct request *request, json_object *call,
+                     json_object *arguments, bool back);
 
 /* messages.c: Claude's `thinking` and `output_config`, which Bedrock passes on. */
 void claude_set_thinking(json_object *fields, const struct model *model, long cap);

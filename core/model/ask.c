@@ -6,6 +6,7 @@
 enum {
     RETRIES = 5,
     UNREACHABLE_RETRIES = 2, /* nothing there is more often a wrong address than a restart */
+    THROTTLE_FACTOR = 6,
     WAIT_LIMIT = 120,
     REPLY_LIMIT = 256 << 20, /* bytes on the wire */
     BLOCK_LIMIT = 1000,
@@ -81,9 +82,10 @@ static int drain(struct attempt *attempt, struct error *err)
 static char *url_of(const struct model *model)
 {
     scoped(memory) char *id = url_encode(model->id, "");
-    return model->api == &converse_api
-               ? text_format("%s/model/%s%s", model->base_url, id, model->api->path)
-               : text_format("%s%s", model->base_url, model->api->path);
+    scoped(memory) char *path = model->api == &converse_api
+                                    ? text_format("/model/%s%s", id, model->api->path)
+                                    : text_copy(model->api->path);
+    return provider_url(model, path, NULL);
 }
 
 static double cost_of(json_object *prices, json_object *usage)
@@ -95,6 +97,16 @@ static double cost_of(json_object *prices, json_object *usage)
     return cost / 1e6;
 }
 
+static void restore_names(const struct model *model, const struct request *request,
+                          json_object *call)
+{
+    const char *text = json_string(call, "arguments");
+    scoped(json) json_object *arguments =
+        json_parse_object(text, strlen(text), &(struct error){ 0 });
+    if (arguments && portable_rename(model, request, call, arguments, true))
+        json_set(call, "arguments", json_dump(arguments));
+}
+
 static json_object *event_of(struct attempt *attempt, const struct request *request)
 {
     const struct model *model = attempt->model;
@@ -102,6 +114,8 @@ static json_object *event_of(struct attempt *attempt, const struct request *requ
     if (model->api->finish)
         model->api->finish(&attempt->reply);
     json_object *event = reply_to_event(&attempt->reply, request->messages);
+    json_each(call, json_get(event, "calls"))
+        restore_names(model, request, call);
     json_set(event, "model", model->name);
     if (model_is_priced(model))
         json_set(event, "cost",
@@ -141,8 +155,8 @@ static json_object *try_once(struct asking *asking, struct error *err)
         return event_of(&attempt, asking->request);
     if (is_broken) {
         if (response.is_unreachable) {
-            error_set(err, FAULT_FAILED, "%s; start the server, or check providers.%s.base_url",
-                      err->text, model->provider);
+            error_set(err, FAULT_FAILED, "%s; start the server, or check %s", err->text,
+                      model->url_source);
             response.is_passing = asking->retries < UNREACHABLE_RETRIES;
         }
         if (err->fault == FAULT_FAILED && !attempt.is_endless &&
@@ -166,46 +180,26 @@ static json_object *try_once(struct asking *asking, struct error *err)
     return NULL;
 }
 
-static bool history_has(const struct request *request, size_t first, const char *key)
+static bool ask_for_less(struct asking *asking, const struct error *err)
 {
-    for (size_t i = first; i < json_count(request->messages); i++)
-        if (json_has(json_at(request->messages, i), key))
-            return true;
-    return false;
-}
-
-/* Leave out what the server refused, if the request has any of it. */
-static bool concede(struct asking *asking, const struct error *err)
-{
-    struct concessions *made = &asking->body->concessions;
-    enum remedy remedy = asking->diagnosis.remedy;
-    size_t count = json_count(asking->request->messages);
-    const char *what;
-    if (remedy == REMEDY_DROP_IMAGES &&
-        history_has(asking->request, made->images_before, "images")) {
-        made->images_before = count;
-        what = "images";
-    } else if (remedy == REMEDY_DROP_REASONING &&
-               history_has(asking->request, made->reasoning_before, "native")) {
-        made->reasoning_before = count;
-        what = "earlier reasoning";
-    } else if (remedy == REMEDY_COMPACT && asking->diagnosis.blames_cap &&
-               model_output_cap(asking->model) && !made->output_cap) {
-        made->output_cap = true;
-        what = "the output cap";
-    } else {
+    const char *how = concede(asking->model, asking->body, asking->request, &asking->diagnosis);
+    if (!how)
         return false;
-    }
-    asking->body->settled_length = 0;
-    scoped(memory) char *text = text_format("%s; sending it again without %s", err->text, what);
+    asking->body->settled_length = asking->model->body.settled_length = 0;
+    scoped(memory) char *text = text_format("%s; sending it again %s", err->text, how);
     event_emit(asking->listener, json_make("type", "retry", "text", text, "seconds", 0));
     return true;
 }
 
+/* Quotas are by the minute, so the usual five waits for one add up to more than that. */
+static double backoff(const struct asking *asking)
+{
+    return http_backoff(asking->retries) * (asking->diagnosis.is_throttle ? THROTTLE_FACTOR : 1);
+}
+
 static int wait_to_retry(struct asking *asking, struct error *err)
 {
-    double asked = asking->diagnosis.wait,
-           seconds = asked >= 0 ? asked : http_backoff(asking->retries);
+    double asked = asking->diagnosis.wait, seconds = asked >= 0 ? asked : backoff(asking);
     if (asking->diagnosis.remedy != REMEDY_RETRY ||
         asking->retries++ >= json_int(asking->model->settings, "retries", RETRIES))
         return -1;
@@ -222,19 +216,19 @@ json_object *model_ask(struct model *model, const struct request *request,
                        const struct listener *listener, struct cancel *cancel, bool *overflow,
                        struct error *err)
 {
-    struct body aside = { 0 };
+    scoped(body) struct body aside = { 0 };
     struct asking asking = { model,    request, request->edition ? &model->body : &aside,
                              listener, cancel,  .retries = 0 };
     double start = clock_now();
     json_object *event;
     while (!(event = try_once(&asking, err)) &&
-           (concede(&asking, err) || wait_to_retry(&asking, err) == 0))
+           (ask_for_less(&asking, err) || wait_to_retry(&asking, err) == 0))
         ;
-    drop_buffer(&aside.text);
     *overflow = asking.diagnosis.remedy == REMEDY_COMPACT;
     model->window = asking.diagnosis.window ?: model->window;
     if (!event)
         return NULL;
+    asking.body->concessions.accepted = json_count(request->messages);
     json_set(event, "ms", (int64_t)((clock_now() - start) * 1000));
     window_watch(model, request, event, listener, cancel);
     json_set(event, "window", model->window ? json_of(model->window) : NULL);

@@ -8,6 +8,7 @@ static void write_head(struct body *body, const struct model *model, const struc
     scoped(json) json_object *head = model->api->head(
         model, request, body->concessions.output_cap ? 0 : model_output_cap(model));
     json_update(head, json_get(model->settings, "body"));
+    json_update(head, request->extra);
     scoped(json) json_object *opening = json_object_get(json_get(head, key));
     json_object_object_del(head, key);
 
@@ -30,8 +31,10 @@ static bool is_assistant(const struct request *request, size_t index)
 
 void body_update(struct body *body, const struct model *model, const struct request *request)
 {
-    if (body->edition != request->edition)
+    if (body->edition != request->edition) {
+        json_object_put(body->concessions.images);
         body->concessions = (struct concessions){ .output_cap = body->concessions.output_cap };
+    }
     if (body->edition != request->edition || !body->settled_length)
         write_head(body, model, request);
     body->edition = request->edition;
@@ -57,4 +60,10 @@ void body_update(struct body *body, const struct model *model, const struct requ
     buffer_set_length(&body->text,
                       body->text.length - (body->text.bytes[body->text.length - 1] == ','));
     buffer_add_text(&body->text, "]}");
+}
+
+void drop_body(struct body *body)
+{
+    drop_buffer(&body->text);
+    json_object_put(body->concessions.images);
 }

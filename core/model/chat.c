@@ -15,26 +15,22 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
 
 static void set_reasoning(json_object *head, const struct model *model)
 {
-    const char *effort = json_string(model->settings, "effort");
-    bool off = model->reasoning_off;
-    if (model_speaks(model, "openrouter") && (off || effort))
-        json_set(head, "reasoning",
-                 off ? json_make("enabled", (bool)false) : json_make("effort", effort));
-    else if (!off)
-        json_set(head, "reasoning_effort", effort);
-    else if (model_speaks(model, "deepseek"))
-        json_set(head, "thinking", json_make("type", "disabled"));
-    else if (model_speaks(model, "llamacpp") || model_speaks(model, "vllm"))
-        json_set(head, "chat_template_kwargs", json_make("enable_thinking", (bool)false));
-    else if (!model_speaks(model, "generic"))
-        json_set(head, "reasoning_effort", "none");
+    const char *off = model->dialect->reasoning_off;
+    if (model->reasoning_off) {
+        scoped(json) json_object *members = off ? json_literal(off) : NULL;
+        json_update(head, members);
+    } else if (model->effort && model->dialect->nests_effort) {
+        json_set(head, "reasoning", json_make("effort", model->effort));
+    } else {
+        json_set(head, "reasoning_effort", model->effort);
+    }
 }
 
 /* Other models cache by themselves. */
 static bool needs_cache_marks(const struct model *model)
 {
-    return model_speaks(model, "openrouter") &&
-           json_flag(model->settings, "cache", strstr(model->id, "claude"));
+    return model->dialect->passes_cache_marks &&
+           json_flag(model->settings, "cache", model->family->is_claude);
 }
 
 /* Takes the text. */
@@ -53,7 +49,8 @@ static json_object *head_of(const struct model *model, const struct request *req
                                   json_object_get(json_get(model->settings, "temperature")),
                                   "tools", portable_tools(model, request, describe_tool));
     if (cap)
-        json_set(head, model_speaks(model, "openai") ? "max_completion_tokens" : "max_tokens", cap);
+        json_set(head, model->dialect->caps_completion ? "max_completion_tokens" : "max_tokens",
+                 cap);
     set_reasoning(head, model);
     if (!text_is_blank(request->system))
         json_set(head, "messages",
@@ -68,9 +65,9 @@ static json_object *encode_call(const struct run *run, json_object *call, json_o
 {
     json_object *encoded = json_make(
         "id", portable_id(json_string(call, "id"), ID_LIMIT, false), "type", "function", "function",
-        json_make("name", portable_name(call), "arguments", portable_arguments(call, true)),
+        json_make("name", portable_name(call), "arguments", portable_arguments(run, call, true)),
         "extra_content", json_object_get(extra));
-    if (!extra && is_first && model_speaks(run->model, "gemini"))
+    if (!extra && is_first && run->model->dialect->needs_signed_calls)
         json_set(encoded, "extra_content",
                  json_make("google",
                            json_make("thought_signature", "skip_thought_signature_validator")));
@@ -83,7 +80,7 @@ static json_object *encode_assistant(const struct run *run, json_object *message
     json_object *encoded = json_make("role", "assistant");
     bool is_silent = json_count(calls) && text_is_blank(json_string(message, "text"));
     json_object_object_add(encoded, "content", is_silent ? NULL : portable_text(run, index));
-    if (model_speaks(run->model, "deepseek"))
+    if (run->model->dialect->needs_reasoning_back)
         json_set(encoded, "reasoning_content", "");
     if (json_string(native, "field"))
         json_set(encoded, json_string(native, "field"), json_string(message, "reasoning") ?: "");
@@ -248,5 +245,6 @@ static void finish(struct reply *reply)
 }
 
 const struct api chat_api = {
-    "chat", "/chat/completions", "messages", sse_feed, head_of, encode, decode, finish
+    "chat", "/chat/completions", "messages", sse_feed, head_of, encode, decode,
+    finish, .cursor = "after"
 };

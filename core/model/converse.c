@@ -7,15 +7,10 @@ enum { ID_LIMIT = 64 };
 
 /* ---- Requests ---- */
 
-static bool is_claude(const struct model *model)
-{
-    return strstr(model->id, "claude");
-}
-
 static void add_cache_point(json_object *content, const struct model *model,
                             const struct request *request)
 {
-    if (request->edition && json_flag(model->settings, "cache", is_claude(model)))
+    if (request->edition && json_flag(model->settings, "cache", model->family->is_claude))
         json_push(content, json_make("cachePoint", json_make("type", "default")));
 }
 
@@ -39,7 +34,7 @@ static json_object *head_of(const struct model *model, const struct request *req
         add_cache_point(json_get(head, "system"), model, request);
     }
     scoped(json) json_object *fields = json_object_new_object();
-    if (is_claude(model))
+    if (model->family->is_claude)
         claude_set_thinking(fields, model, cap);
     if (json_object_object_length(fields))
         json_set(head, "additionalModelRequestFields", take(fields));
@@ -55,10 +50,10 @@ static bool has_tools(const struct run *run)
 static json_object *encode_call(const struct run *run, json_object *call)
 {
     if (has_tools(run))
-        return json_make("toolUse",
-                         json_make("toolUseId",
-                                   portable_id(json_string(call, "id"), ID_LIMIT, true), "name",
-                                   portable_name(call), "input", portable_arguments(call, false)));
+        return json_make("toolUse", json_make("toolUseId",
+                                              portable_id(json_string(call, "id"), ID_LIMIT, true),
+                                              "name", portable_name(call), "input",
+                                              portable_arguments(run, call, false)));
     scoped(memory) char *text =
         text_format("[called %s %s]", json_string(call, "name"), json_string(call, "arguments"));
     return json_make("text", text);
@@ -76,7 +71,7 @@ static void add_assistant(json_object *content, const struct run *run, size_t in
             json_push(content, json_make("text", text));
         else if (text_is(kind, "redacted"))
             json_push(content, json_make("reasoningContent", json_make("redactedContent", text)));
-        else if (signature || !is_claude(run->model))
+        else if (signature || !run->model->family->is_claude)
             json_push(content,
                       json_make("reasoningContent",
                                 json_make("reasoningText",
@@ -97,8 +92,7 @@ static void add_images(json_object *content, const struct run *run, size_t index
 static void encode(json_object *out, const struct run *run)
 {
     json_object *content = json_object_new_array(), *after = json_object_new_array();
-    /* Only some families take a status or an image inside a result. */
-    bool is_rich = is_claude(run->model) || strstr(run->model->id, "nova");
+    bool is_rich = run->model->family->takes_rich_results;
     bool is_assistant = event_is(json_at(run->request->messages, run->first), "assistant");
     each_message(message, run) {
         if (is_assistant) {
@@ -179,5 +173,6 @@ static void finish(struct reply *reply)
 }
 
 const struct api converse_api = {
-    "converse", "/converse-stream", "messages", eventstream_feed, head_of, encode, decode, finish
+    "converse", "/converse-stream",   "messages", eventstream_feed, head_of, encode, decode,
+    finish,     .serves_claude = true
 };

@@ -1,5 +1,6 @@
 #include "model/failure.h"
 
+#include <ctype.h>
 #include <time.h>
 
 #include "base/text.h"
@@ -35,7 +36,44 @@ static long number_after(const char *text, const char *phrase)
     return number > 0 && number < INT32_MAX ? number : 0;
 }
 
-static double wait_asked(struct http *http, json_object *error)
+/* Any run of amounts with units, as in "1m3.5s" and "2 minutes 5 seconds". */
+static double duration_at(const char *at)
+{
+    static const struct {
+        const char *start;
+        double seconds;
+    } units[] = { { "ms", 0.001 }, { "milli", 0.001 }, { "s", 1 },
+                  { "m", 60 },     { "h", 3600 },      { "d", 86400 } };
+    double total = -1;
+    while (isdigit((unsigned char)*at)) {
+        char *word;
+        double amount = strtod(at, &word);
+        word += *word == ' ';
+        size_t i = 0;
+        while (i < countof(units) && !text_starts(word, units[i].start))
+            i++;
+        if (i == countof(units))
+            break;
+        total = (total < 0 ? 0 : total) + amount * units[i].seconds;
+        at = word + strspn(word, "abcdefghijklmnopqrstuvwxyz");
+        at += *at == ' ';
+    }
+    return total;
+}
+
+double wait_named(const char *message)
+{
+    static const char *const leads[] = { "again in ", "again after ", "retry in ", "retry after ",
+                                         "wait " };
+    double seconds = -1;
+    for (size_t i = 0; seconds < 0 && i < countof(leads); i++) {
+        const char *found = strcasestr(message, leads[i]);
+        seconds = found ? duration_at(found + strlen(leads[i])) : -1;
+    }
+    return seconds;
+}
+
+static double wait_asked(struct http *http, json_object *error, const char *message)
 {
     const char *given =
         http_header(http, "retry-after-ms") ?: http_header(http, "x-amz-retry-after");
@@ -49,7 +87,7 @@ static double wait_asked(struct http *http, json_object *error)
     json_each(detail, json_get(error, "details"))
         if (json_string(detail, "retryDelay"))
             return strtod(json_string(detail, "retryDelay"), NULL);
-    return -1;
+    return wait_named(message);
 }
 
 static bool is_safety_stop(const char *all)
@@ -84,6 +122,22 @@ static bool is_passing(struct http *http, long status, json_object *body, const 
     return status == 408 || status == 409 || status == 429 || status >= 500;
 }
 
+/* What the words of a refusal blame. The first row that fits counts. */
+static const struct {
+    enum remedy remedy;
+    const char *phrases[10];
+} refusals[] = {
+    { REMEDY_DROP_EAGER_CALLS, { "eager_input_streaming" } },
+    { REMEDY_DROP_REASONING,
+      { "signature", "encrypted content", "encrypted_content", "`thinking`" } },
+    { REMEDY_DROP_SUMMARIES, { "reasoning.summary", "reasoning summar" } },
+    { REMEDY_DROP_BAD_IMAGES,
+      { "process image", "process input image", "invalid image", "invalid_image",
+        "unsupported image", "image_parse", "valid image", "load image", "decode image" } },
+    { REMEDY_DROP_OLD_IMAGES, { "image", "too much media" } },
+    { REMEDY_ALLOW_REASONING, { "reasoning", "thinking", "effort" } },
+};
+
 static enum remedy remedy_for(struct http *http, long status, json_object *body, const char *all)
 {
     if (is_safety_stop(all))
@@ -96,13 +150,12 @@ static enum remedy remedy_for(struct http *http, long status, json_object *body,
                   "input token count", "exceed_context_size", "exceed context limit",
                   "longer than the context length", "no user query found")))
         return REMEDY_COMPACT;
-    /* llama.cpp answers 500 to an image that its model cannot take. */
-    if (status == 400 || status == 422 || mentions(all, "image input is not supported")) {
-        if (mentions(all, "signature", "encrypted content", "encrypted_content", "`thinking`"))
-            return REMEDY_DROP_REASONING;
-        if (mentions(all, "image"))
-            return REMEDY_DROP_IMAGES;
-    }
+    /* To an image that a model cannot take, llama.cpp answers 500 and OpenRouter 404. */
+    bool is_refused = status == 400 || status == 422 || mentions(all, "image input") ||
+                      (status == 200 && !is_passing_in_stream(body, all));
+    for (size_t i = 0; is_refused && i < countof(refusals); i++)
+        if (mentions_any(all, refusals[i].phrases))
+            return refusals[i].remedy;
     return is_passing(http, status, body, all) ? REMEDY_RETRY : REMEDY_NONE;
 }
 
@@ -116,8 +169,7 @@ static char *cure_for(const struct model *model, long status, const char *all)
     if (status == 401 || status == 403)
         return text_format("; check providers.%s.api_key_env or its credentials", model->provider);
     if (status == 404 || (status >= 300 && status < 400))
-        return text_format("; check providers.%s.base_url, and the name against `rein models`",
-                           model->provider);
+        return text_format("; check %s, and the name against `rein models`", model->url_source);
     if (mentions(all, "no user query found"))
         return text_copy("; the server cut the prompt: raise OLLAMA_CONTEXT_LENGTH");
     if (model->api == &chat_api && mentions(all, "/v1/responses"))
@@ -143,7 +195,9 @@ struct diagnosis diagnose(const struct model *model, long status, json_object *b
     struct diagnosis diagnosis = {
         remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, body,
                    all),
-        wait_asked(model->http, error), .status = status == 200 ? 0 : status
+        wait_asked(model->http, error, message), .status = status == 200 ? 0 : status,
+        .is_throttle = status == 429 || code == 429 ||
+                       mentions(all, "throttl", "rate_limit", "too_many_requests")
     };
     if (diagnosis.remedy == REMEDY_COMPACT)
         diagnosis.window = number_after(all, "\"n_ctx\":") ?: number_after(all, "maximum context length is ") ?: number_after(all, " tokens > ");

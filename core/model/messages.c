@@ -8,10 +8,10 @@ enum { ID_LIMIT = 64, CAP_LEAST = 4096, BUDGET_LEAST = 1024 };
 
 void claude_set_thinking(json_object *fields, const struct model *model, long cap)
 {
-    const char *effort = json_string(model->settings, "effort");
+    const char *effort = model->effort;
     if (!effort || model->reasoning_off)
         return;
-    if (!strstr(model->id, "-4-5")) {
+    if (!model->family->thinks_by_budget) {
         json_set(fields, "thinking", json_make("type", "adaptive", "display", "summarized"));
         json_set(fields, "output_config", json_make("effort", effort));
         return;
@@ -42,6 +42,9 @@ static json_object *head_of(const struct model *model, const struct request *req
         "model", model->id, "stream", (bool)true, "max_tokens", cap ?: CAP_LEAST, "temperature",
         json_object_get(json_get(model->settings, "temperature")), "cache_control",
         cache_mark(model, request), "tools", portable_tools(model, request, describe_tool));
+    /* Else the server holds back a long argument and sends only keep-alives, for minutes. */
+    json_each(tool, model->refuses_eager_calls ? NULL : json_get(head, "tools"))
+        json_set(tool, "eager_input_streaming", (bool)true);
     claude_set_thinking(head, model, cap ?: CAP_LEAST);
     if (!text_is_blank(request->system))
         json_set(head, "system",
@@ -57,10 +60,10 @@ static void add_assistant(json_object *content, const struct run *run, size_t in
         const char *kind = json_string(block, "kind"), *text = json_string(block, "text");
         json_object *call = json_get(block, "call");
         if (call)
-            json_push(content,
-                      json_make("type", "tool_use", "id",
-                                portable_id(json_string(call, "id"), ID_LIMIT, true), "name",
-                                portable_name(call), "input", portable_arguments(call, false)));
+            json_push(content, json_make("type", "tool_use", "id",
+                                         portable_id(json_string(call, "id"), ID_LIMIT, true),
+                                         "name", portable_name(call), "input",
+                                         portable_arguments(run, call, false)));
         else if (text_is(kind, "text"))
             json_push(content, json_make("type", "text", "text", text));
         else if (text_is(kind, "redacted"))
@@ -165,5 +168,7 @@ static void finish(struct reply *reply)
     reply->native = reply_signed_blocks(reply);
 }
 
-const struct api messages_api = { "messages", "/messages", "messages", sse_feed,
-                                  head_of,    encode,      decode,     finish };
+const struct api messages_api = {
+    "messages", "/messages", "messages", sse_feed,   head_of,
+    encode,     decode,      finish,     "after_id", .serves_claude = true
+};

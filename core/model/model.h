@@ -23,6 +23,7 @@ struct request {
     size_t unsigned_before; /* reasoning in messages before this index is not replayed */
     const char *image_folder;
     const char *cache_key;
+    json_object *extra; /* more members for the body; may be NULL */
 };
 
 /* `name` is PROVIDER/NAME, or NULL for the config's `model`. Connects at the first request. */

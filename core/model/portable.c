@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/api.h"
 
-enum { NAME_LIMIT = 64, GRAMMAR_BOUND_LIMIT = 1000 };
+enum { NAME_LIMIT = 64 };
 
 static json_object *message_at(const struct run *run, size_t index)
 {
@@ -28,10 +28,15 @@ json_object *portable_native(const struct run *run, size_t index)
     return holds ? json_dig(message, "native", run->model->api->name) : NULL;
 }
 
-static bool shows_images(const struct run *run, size_t index)
+static bool has_vision(const struct run *run)
 {
-    return index >= run->concessions->images_before &&
-           json_flag(run->model->settings, "vision", true);
+    return json_flag(run->model->settings, "vision", true);
+}
+
+static size_t images_left_out(const struct run *run, size_t index)
+{
+    return has_vision(run) ? json_object_get_uint64(json_at(run->concessions->images, index))
+                           : json_count(json_get(message_at(run, index), "images"));
 }
 
 json_object *portable_text(const struct run *run, size_t index)
@@ -40,17 +45,22 @@ json_object *portable_text(const struct run *run, size_t index)
     scoped(json) json_object *copy = json_copy(json_get(message, "text"));
     replace_nuls(copy, NULL);
     const char *text = json_text(copy);
-    bool lacks_images = json_has(message, "images") && !shows_images(run, index);
+    const char *note =
+        !images_left_out(run, index) ? ""
+        : has_vision(run)
+            ? "\n[An image is left out: the server refused it, or takes no more images.]"
+            : "\n[The image is left out: this model does not take it.]";
     scoped(memory) char *whole =
-        text_format("%s%s", text_is_blank(text) ? "[nothing]" : text,
-                    lacks_images ? "\n[The image is left out: this model does not take it.]" : "");
+        text_format("%s%s", text_is_blank(text) ? "[nothing]" : text, note);
     return json_new_text(whole);
 }
 
 json_object *portable_images(const struct run *run, size_t index, bool as_urls)
 {
     json_object *images = json_object_new_array();
-    json_each(image, shows_images(run, index) ? json_get(message_at(run, index), "images") : NULL) {
+    json_each(image, json_get(message_at(run, index), "images")) {
+        if (image_index < images_left_out(run, index))
+            continue;
         scoped(memory) char *encoded = image_encode(run->request->image_folder, image, as_urls);
         if (encoded)
             json_push(images, json_make("mime", json_string(image, "mime"),
@@ -107,88 +117,16 @@ json_object *portable_name(json_object *call)
     return json_new_text(*name ? name : "unnamed");
 }
 
-json_object *portable_arguments(json_object *call, bool as_text)
+json_object *portable_arguments(const struct run *run, json_object *call, bool as_text)
 {
     const char *text = json_string(call, "arguments");
     scoped(json) json_object *parsed = json_parse_object(text, strlen(text), &(struct error){ 0 });
+    if (parsed && portable_rename(run->model, run->request, call, parsed, false))
+        text = json_dump(parsed);
     if (as_text)
         return json_new_text(parsed ? text : "{}");
     if (!parsed)
         return json_object_new_object();
     json_object_object_del(parsed, ""); /* Bedrock refuses that key */
     return take(parsed);
-}
-
-static bool has_type(json_object *schema, const char *type)
-{
-    return text_is(json_string(schema, "type"), type) ||
-           json_contains(json_get(schema, "type"), type);
-}
-
-/* What is dropped here is still checked before a call runs. */
-static void drop_refused(const struct model *model, json_object *schema)
-{
-    static const char *const for_gemini[] = { "$schema", "additionalProperties", "const",
-                                              "propertyNames" };
-    static const char *const bounds[] = { "maxLength", "minLength", "maxItems", "minItems" };
-    for (size_t i = 0; model_speaks(model, "gemini") && i < countof(for_gemini); i++)
-        json_object_object_del(schema, for_gemini[i]);
-    if (!model_speaks(model, "llamacpp"))
-        return;
-    json_object_object_del(schema, "pattern");
-    for (size_t i = 0; i < countof(bounds); i++)
-        if (json_int(schema, bounds[i], 0) > GRAMMAR_BOUND_LIMIT)
-            json_object_object_del(schema, bounds[i]);
-}
-
-static void mend_schema(const struct model *model, json_object *schema)
-{
-    static const char *const maps[] = { "properties", "patternProperties", "$defs", "definitions" };
-    static const char *const nested[] = { "items", "prefixItems", "additionalProperties",
-                                          "anyOf", "oneOf",       "allOf" };
-    json_each(item, schema)
-        mend_schema(model, item);
-    if (!json_is(schema, object))
-        return;
-    drop_refused(model, schema);
-    if (has_type(schema, "object") && !json_has(schema, "properties"))
-        json_set(schema, "properties", json_object_new_object());
-    if (has_type(schema, "array") && !json_has(schema, "items"))
-        json_set(schema, "items", json_object_new_object());
-    for (size_t i = 0; i < countof(maps); i++)
-        json_each_member(name, member, json_get(schema, maps[i]))
-            mend_schema(model, member);
-    for (size_t i = 0; i < countof(nested); i++)
-        mend_schema(model, json_get(schema, nested[i]));
-}
-
-static json_object *portable_schema(const struct model *model, const struct tool *tool)
-{
-    static const char *const choices[] = { "anyOf", "oneOf", "allOf" };
-    json_object *schema = json_copy(tool->schema);
-    json_set(schema, "type", "object");
-    for (size_t i = 0; i < countof(choices); i++) {
-        /* No API takes these at the root, but the model should still learn of their parameters. */
-        json_object *properties = json_get(schema, "properties");
-        json_each(choice, json_get(schema, choices[i])) {
-            if (!json_is(properties, object))
-                json_set(schema, "properties", properties = json_object_new_object());
-            json_update(properties, json_get(choice, "properties"));
-        }
-        json_object_object_del(schema, choices[i]);
-    }
-    mend_schema(model, schema);
-    return schema;
-}
-
-json_object *portable_tools(const struct model *model, const struct request *request,
-                            json_object *(*describe)(const struct tool *tool, json_object *schema))
-{
-    if (!request->tools || !request->tools->count)
-        return NULL;
-    json_object *tools = json_object_new_array();
-    for (size_t i = 0; i < request->tools->count; i++)
-        json_push(tools, describe(request->tools->items[i],
-                                  portable_schema(model, request->tools->items[i])));
-    return tools;
 }

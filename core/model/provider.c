@@ -6,11 +6,6 @@
 
 enum { CLAUDE_OUTPUT_CAP = 32000, SILENCE_SECONDS = 300, SECRET_LEAST = 6 };
 
-bool model_speaks(const struct model *model, const char *dialect)
-{
-    return text_is(json_string(model->settings, "dialect") ?: "generic", dialect);
-}
-
 static json_object *settings_of(const struct config *config, json_object *provider, const char *id)
 {
     json_object *settings = json_copy(provider);
@@ -50,9 +45,41 @@ static char *region_in(const char *id)
     return *region && *region != ':' ? strndup(region, strcspn(region, ":")) : NULL;
 }
 
-static int find_address(struct model *model, struct error *err)
+/* Without any query or last slash. */
+static char *base_of(const char *url)
 {
-    const char *url = json_string(model->settings, "base_url");
+    size_t length = strcspn(url, "?");
+    return strndup(url, length - (length && url[length - 1] == '/'));
+}
+
+/* The variables that the providers' own SDKs read. A `base_url` in the user's config wins. */
+static char *url_from_environment(struct model *model, const struct config *config)
+{
+    static const struct {
+        const char *provider, *variable, *ending;
+    } sources[] = { { "openai", "OPENAI_BASE_URL", "" },
+                    { "anthropic", "ANTHROPIC_BASE_URL", "/v1" } };
+    for (size_t i = 1; i < config->layer_count; i++)
+        if (json_dig(config->layers[i].root, "providers", model->provider, "base_url"))
+            return NULL;
+    for (size_t i = 0; i < countof(sources); i++) {
+        const char *url = getenv(sources[i].variable);
+        if (!text_is(model->provider, sources[i].provider) || text_is_blank(url))
+            continue;
+        model->url_source = text_copy(sources[i].variable);
+        scoped(memory) char *base = base_of(url);
+        return text_format("%s%s%s", base,
+                           text_ends(base, sources[i].ending) ? "" : sources[i].ending,
+                           strchrnul(url, '?'));
+    }
+    return NULL;
+}
+
+static int find_address(struct model *model, const struct config *config, struct error *err)
+{
+    scoped(memory) char *url =
+        url_from_environment(model, config) ?: text_copy(json_string(model->settings, "base_url"));
+    model->url_source = model->url_source ?: text_format("providers.%s.base_url", model->provider);
     if (model->api == &converse_api) {
         model->aws.profile = text_copy(json_string(model->settings, "profile"));
         model->region = region_in(model->id) ?: text_copy(json_string(model->settings, "region")) ?: aws_region(&model->aws);
@@ -64,17 +91,21 @@ static int find_address(struct model *model, struct error *err)
                 err,
                 "the provider `%s` needs a region such as us-east-1: set AWS_REGION or its `region`",
                 model->provider);
-        model->base_url =
-            url ? NULL : text_format("https://bedrock-runtime.%s.amazonaws.com", model->region);
+        url = url ?: text_format("https://bedrock-runtime.%s.amazonaws.com", model->region);
     }
-    if (model->base_url)
-        return 0;
     if (!url || (!text_starts(url, "http://") && !text_starts(url, "https://")))
         return fail_usage(
-            err, "the provider `%s` needs a `base_url` that starts with http:// or https://",
-            model->provider);
-    model->base_url = strndup(url, strlen(url) - text_ends(url, "/"));
+            err, "the provider `%s` needs an address that starts with http:// or https:// in %s",
+            model->provider, model->url_source);
+    model->base_url = base_of(url);
+    model->query = text_copy(strchr(url, '?') ? strchr(url, '?') + 1 : "");
     return 0;
+}
+
+char *provider_url(const struct model *model, const char *path, const char *query)
+{
+    return text_format("%s%s%s%s%s%s", model->base_url, path, *model->query || query ? "?" : "",
+                       model->query, *model->query && query ? "&" : "", query ?: "");
 }
 
 static void refuse_provider(const struct config *config, const char *provider, struct error *err)
@@ -113,11 +144,14 @@ struct model *provider_open(const struct config *config, const char *provider, c
                              .reasoning_off = text_is(json_text(reasoning), "off") ||
                                               !json_flag(config->settings, "reasoning", true) };
     model->id = model->name + strlen(provider) + 1;
+    model->dialect = dialect_named(json_string(model->settings, "dialect"));
+    model->family = family_of(model->id);
+    model->effort = json_string(model->settings, "effort");
     model->window = json_int(model->settings, "context_window", 0);
     for (size_t i = 0; i < countof(apis); i++)
         if (text_is(json_string(entry, "api"), apis[i]->name))
             model->api = apis[i];
-    return find_key(model, err) < 0 || find_address(model, err) < 0 ? NULL : take(model);
+    return find_key(model, err) < 0 || find_address(model, config, err) < 0 ? NULL : take(model);
 }
 
 struct model *model_open(const struct config *config, const char *name, struct error *err)
@@ -132,13 +166,19 @@ struct model *model_open(const struct config *config, const char *name, struct e
     const char *slash = strchrnul(name, '/');
     scoped(memory) char *provider = strndup(name, (size_t)(slash - name));
     json_object *entry = config_get(config, "providers", provider);
-    const char *id = *slash && slash[1] ? slash + 1 : json_string(entry, "default_model");
+    bool is_named = *slash && slash[1];
+    const char *id = is_named ? slash + 1 : json_string(entry, "default_model");
     if (entry && !id) {
         error_set(err, FAULT_USAGE, "name a model as %s/NAME; `rein models %s` lists them",
                   provider, provider);
         return NULL;
     }
-    return provider_open(config, provider, id, err);
+    scoped(model) struct model *model = provider_open(config, provider, id, err);
+    if (!model || is_named || !model->region || !text_starts(id, "us."))
+        return take(model);
+    /* A region can call only the inference profiles of its own geography, and global ones. */
+    scoped(memory) char *near = text_format("%s%s", geography_of(model->region), id + strlen("us"));
+    return provider_open(config, provider, near, err);
 }
 
 void drop_model(struct model **owner)
@@ -148,11 +188,13 @@ void drop_model(struct model **owner)
         return;
     drop_http(&model->http);
     drop_aws(&model->aws);
-    drop_buffer(&model->body.text);
+    drop_body(&model->body);
     json_object_put(model->settings);
     free(model->name);
     free(model->provider);
     free(model->base_url);
+    free(model->query);
+    free(model->url_source);
     free(model->key);
     free(model->region);
     free(model);
@@ -172,7 +214,7 @@ long model_output_cap(const struct model *model)
 {
     /* Messages requires a cap, and Bedrock's own for Claude is low. */
     bool needs_one =
-        model->api == &messages_api || (model->api == &converse_api && strstr(model->id, "claude"));
+        model->api == &messages_api || (model->api == &converse_api && model->family->is_claude);
     long usual = model->window && model->window / 4 < CLAUDE_OUTPUT_CAP ? model->window / 4
                                                                         : CLAUDE_OUTPUT_CAP;
     return json_int(model->settings, "max_output_tokens", needs_one ? usual : 0);
@@ -208,6 +250,7 @@ int provider_send(struct model *model, struct http_request *request, struct http
     set_headers(headers, model);
     struct http_request full = *request;
     full.headers = headers;
+    full.socket = json_string(model->settings, "socket");
     full.silence =
         request->silence ?: json_number(model->settings, "timeout_seconds", SILENCE_SECONDS);
     if (model->api == &converse_api && !model->key) {

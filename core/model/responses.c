@@ -1,7 +1,5 @@
 /* OpenAI's Responses, stateless. Deltas are only shown; finished items are kept and replayed whole.
  */
-#include <fnmatch.h>
-
 #include "base/text.h"
 #include "model/api.h"
 
@@ -24,11 +22,12 @@ static json_object *head_of(const struct model *model, const struct request *req
                   json_object_get(json_get(model->settings, "temperature")), "instructions",
                   text_is_blank(request->system) ? NULL : request->system, "tools",
                   portable_tools(model, request, describe_tool));
-    const char *effort = json_string(model->settings, "effort");
-    if (model->reasoning_off)
-        json_set(head, "reasoning", json_make("effort", "none"));
-    else if (effort || fnmatch("gpt-[5-9]*", model->id, 0) == 0)
-        json_set(head, "reasoning", json_make("effort", effort, "summary", "auto"));
+    const char *effort = model->reasoning_off ? "none" : model->effort;
+    bool summarizes = (effort || model->family->gives_summaries) && !model->reasoning_off &&
+                      !model->must_reason && !model->refuses_summaries;
+    if (effort || summarizes)
+        json_set(head, "reasoning",
+                 json_make("effort", effort, "summary", summarizes ? "auto" : NULL));
     if (cap)
         json_set(head, "max_output_tokens", cap < CAP_LEAST ? CAP_LEAST : cap);
     if (request->cache_key && json_flag(model->settings, "cache", true))
@@ -37,11 +36,11 @@ static json_object *head_of(const struct model *model, const struct request *req
     return head;
 }
 
-static json_object *encode_call(json_object *item, json_object *call)
+static json_object *encode_call(const struct run *run, json_object *item, json_object *call)
 {
     json_set(item, "call_id", portable_id(json_string(call, "id"), ID_LIMIT, false));
     json_set(item, "name", portable_name(call));
-    json_set(item, "arguments", portable_arguments(call, true));
+    json_set(item, "arguments", portable_arguments(run, call, true));
     return item;
 }
 
@@ -54,7 +53,8 @@ static bool has_text(json_object *item)
 }
 
 /* Reasoning needs its encrypted content and the item after it. Without it, calls lose their ids. */
-static void replay_items(json_object *out, json_object *items, json_object *calls)
+static void replay_items(json_object *out, const struct run *run, json_object *items,
+                         json_object *calls)
 {
     size_t next_call = 0, settled = json_count(out);
     bool lost_reasoning = false;
@@ -68,7 +68,7 @@ static void replay_items(json_object *out, json_object *items, json_object *call
         json_object *copy = json_copy(item);
         if (lost_reasoning && !is_reasoning)
             json_object_object_del(copy, "id");
-        json_push(out, is_call ? encode_call(copy, json_at(calls, next_call++)) : copy);
+        json_push(out, is_call ? encode_call(run, copy, json_at(calls, next_call++)) : copy);
         settled = is_reasoning ? settled : json_count(out);
     }
     json_object_array_del_idx(out, settled, json_count(out) - settled);
@@ -79,7 +79,7 @@ static void encode_assistant(json_object *out, const struct run *run, json_objec
 {
     json_object *calls = json_get(message, "calls");
     size_t before = json_count(out);
-    replay_items(out, portable_native(run, index), calls);
+    replay_items(out, run, portable_native(run, index), calls);
     if (json_count(out) > before)
         return;
     if (!json_count(calls) || !text_is_blank(json_string(message, "text")))
@@ -87,7 +87,7 @@ static void encode_assistant(json_object *out, const struct run *run, json_objec
                                  json_list_of(json_make("type", "output_text", "text",
                                                         portable_text(run, index)))));
     json_each(call, calls)
-        json_push(out, encode_call(json_make("type", "function_call"), call));
+        json_push(out, encode_call(run, json_make("type", "function_call"), call));
 }
 
 static json_object *content_of(const struct run *run, size_t index)
@@ -189,4 +189,4 @@ static void decode(struct reply *reply, const char *, json_object *data)
 }
 
 const struct api responses_api = { "responses", "/responses", "input", sse_feed,
-                                   head_of,     encode,       decode,  NULL };
+                                   head_of,     encode,       decode,  .cursor = "after" };

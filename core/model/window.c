@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "model/failure.h"
 
-enum { LOOKUP_SECONDS = 10, GROWTH_LEAST = 4000, BYTES_PER_TOKEN_MOST = 12 };
+enum { LOOKUP_SECONDS = 10, PAGE_LIMIT = 200, GROWTH_LEAST = 4000, BYTES_PER_TOKEN_MOST = 12 };
 
 static json_object *get(struct model *model, const char *url, struct cancel *cancel,
                         struct error *err)
@@ -31,18 +31,30 @@ json_object *model_list(const struct config *config, const char *provider, struc
                   "Bedrock's runtime lists no models; use `aws bedrock list-inference-profiles`");
         return NULL;
     }
-    scoped(memory) char *url = text_format("%s/models", model->base_url);
-    scoped(json) json_object *listing = get(model, url, cancel, err);
-    json_object *names = listing ? json_object_new_array() : NULL;
-    json_each(entry, json_get(listing, "data"))
-        if (json_string(entry, "id"))
-            json_push(names, json_string(entry, "id"));
-    return names;
+    scoped(json) json_object *names = json_object_new_array();
+    scoped(memory) char *query = NULL;
+    for (int pages = 0; pages < PAGE_LIMIT; pages++) {
+        scoped(memory) char *url = provider_url(model, "/models", query), *before = take(query);
+        scoped(json) json_object *page = get(model, url, cancel, err);
+        if (!page)
+            return NULL;
+        json_each(entry, json_get(page, "data"))
+            if (json_string(entry, "id"))
+                json_push(names, json_string(entry, "id"));
+        if (!json_flag(page, "has_more", false))
+            return take(names);
+        scoped(memory) char *last = url_encode(json_string(page, "last_id") ?: json_text(json_last(names)) ?: "", "");
+        query = text_format("%s=%s", model->api->cursor, last);
+        if (text_is(query, before))
+            break;
+    }
+    error_set(err, FAULT_FAILED, "the list of models never ends; check %s", model->url_source);
+    return NULL;
 }
 
 int model_check(struct model *model, struct cancel *cancel, struct error *err)
 {
-    scoped(memory) char *url = text_format("%s/models", model->base_url);
+    scoped(memory) char *url = provider_url(model, "/models", NULL);
     scoped(http_response) struct http_response response = { 0 };
     if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
                       cancel, err) < 0)
@@ -58,14 +70,12 @@ int model_check(struct model *model, struct cancel *cancel, struct error *err)
 /* Ollama knows only once the model is loaded, which is why this follows the first reply. */
 static long ask_window(struct model *model, struct cancel *cancel)
 {
-    const char *path = model_speaks(model, "llamacpp") ? "/props"
-                       : model_speaks(model, "ollama") ? "/api/ps"
-                       : model_speaks(model, "vllm")   ? "/v1/models"
-                                                       : NULL;
+    const char *path = model->dialect->window_path;
     if (!path)
         return 0;
     size_t root = strlen(model->base_url) - (text_ends(model->base_url, "/v1") ? strlen("/v1") : 0);
-    scoped(memory) char *url = text_format("%.*s%s", (int)root, model->base_url, path),
+    scoped(memory) char *url = text_format("%.*s%s%s%s", (int)root, model->base_url, path,
+                                           *model->query ? "?" : "", model->query),
                         *tagged = text_format("%s:latest", model->id);
     scoped(json) json_object *answer = get(model, url, cancel, &(struct error){ 0 });
     json_each(entry, json_get(answer, "models") ?: json_get(answer, "data")) {
@@ -78,7 +88,7 @@ static long ask_window(struct model *model, struct cancel *cancel)
 
 static bool is_local(const struct model *model)
 {
-    return model_speaks(model, "ollama") || text_starts(model->base_url, "http://");
+    return model->dialect->cuts_prompts || text_starts(model->base_url, "http://");
 }
 
 static size_t text_size(const struct request *request)
@@ -92,7 +102,7 @@ static size_t text_size(const struct request *request)
 void window_watch(struct model *model, const struct request *request, json_object *reply,
                   const struct listener *listener, struct cancel *cancel)
 {
-    if (!model->has_asked_window && (!model->window || model_speaks(model, "ollama"))) {
+    if (!model->has_asked_window && (!model->window || model->dialect->cuts_prompts)) {
         long window = ask_window(model, cancel);
         if (window > 0 && window < INT32_MAX && (!model->window || window < model->window))
             model->window = window;

@@ -28,7 +28,7 @@ static void read_section(json_object *settings, const char *path, const char *he
     if (file_read(absolute, FILE_LIMIT, &text, &(struct error){ 0 }) < 0 || !text.length)
         return;
     bool is_inside = false;
-    buffer_drop_bom(&text);
+    text_decode(&text, absolute, &(struct error){ 0 }); /* else it is read as it is */
     char *rest = text.bytes;
     for (char *line; (line = strsep(&rest, "\n"));) {
         line = trim(line);

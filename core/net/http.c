@@ -105,7 +105,8 @@ static void prepare(struct exchange *exchange, struct curl_slist *headers, char 
     curl.easy_setopt(easy, CURLOPT_ERRORBUFFER, cause);
     curl.easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl.easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
-    if (request->direct)
+    curl.easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, request->socket);
+    if (request->direct || request->socket)
         curl.easy_setopt(easy, CURLOPT_NOPROXY, "*");
     /* The curl program reads these; the library does not. */
     const char *bundle = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");

@@ -12,6 +12,7 @@ struct http_request {
     const struct buffer *body; /* NULL: a GET */
     double silence;            /* how many seconds the server may say nothing */
     bool direct;               /* past any proxy */
+    const char *socket;        /* a Unix socket to connect to in place of the host, or NULL */
     /* Gets a 2xx body as it arrives; -1 ends the exchange, and HTTP_KEEP_ALIVE counts the bytes as
      * silence. NULL: keep it, up to 16 MiB. */
     int (*receive)(void *context, const char *bytes, size_t length, struct error *err);

@@ -116,6 +116,50 @@ def check_schema(name, schema):
         check_schema(name, child)
 
 
+def schemas_in(schema):
+    """A schema and all that are nested in it."""
+    if isinstance(schema, list):
+        for item in schema:
+            yield from schemas_in(item)
+    elif isinstance(schema, dict):
+        yield schema
+        for key in "properties", "$defs", "definitions":
+            yield from schemas_in(list(schema.get(key, {}).values()))
+        for key in "items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf":
+            yield from schemas_in(schema.get(key))
+
+
+def check_for_claude(root):
+    for schema in schemas_in(root):
+        for key in schema.get("properties", {}):
+            require(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key), f"Property key {key!r} is invalid")
+        is_older = (
+            "2020-12" not in schema.get("$schema", "2020-12")
+            or isinstance(schema.get("items"), list)
+            or any(
+                isinstance(schema.get(key), bool)
+                for key in ("exclusiveMinimum", "exclusiveMaximum", "required")
+            )
+        )
+        require(not is_older, "JSON schema is invalid. It must match JSON Schema draft 2020-12")
+
+
+# What Gemini refuses, and what Ollama drops unread.
+UNKNOWN_KEYWORDS = {
+    "gemini": {"$schema", "additionalProperties", "const", "propertyNames"},
+    "ollama": {"$ref", "oneOf", "const"},
+}
+
+
+def check_tools(request, api, dialect):
+    for tool in request.tools.values():
+        if api == "messages" or "claude" in request.model:
+            check_for_claude(tool["schema"])
+        for schema in schemas_in(tool["schema"]):
+            unknown = UNKNOWN_KEYWORDS.get(dialect, set()) & set(schema)
+            require(not unknown, f"Unknown name {unknown}")
+
+
 def sign(seal, reasoning):
     return hashlib.sha256((seal + reasoning).encode()).hexdigest()
 

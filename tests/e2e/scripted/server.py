@@ -11,9 +11,10 @@ import threading
 import traceback
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import ThreadingUnixStreamServer
 
 from . import chat, converse, messages, responses
-from .request import Refused, Request, check_conversation, require, sign
+from .request import Refused, Request, check_conversation, check_tools, require, sign
 from .steps import HttpError, Overflow, Raw, http_error
 
 PROTOCOLS = {"chat": chat, "responses": responses, "messages": messages, "converse": converse}
@@ -24,13 +25,14 @@ KEY = "dummy-key-0123456789abcdef"
 class ScriptedModel:
     """Tests may change `window`, `keep`, `key` and `pages` at any time."""
 
-    def __init__(self, api="chat", window=None, tls=None):
+    def __init__(self, api="chat", window=None, tls=None, socket_path=None):
         self.api = api
         self.protocol = PROTOCOLS[api]
         self.window = window  # tokens beyond which a request gets the API's overflow error
         self.keep = None  # how many of the latest requests to remember, in long runs
         self.key = KEY  # None: any will do
         self.pages = {"/v1/models": {"data": [{"id": "test"}]}}  # what GET finds
+        self.dialect = None
         self.requests = []  # those that were accepted
         self.count = self.connections = self.overflows = 0
         self.refused = []
@@ -39,7 +41,11 @@ class ScriptedModel:
         self._always = http_error(400, "the script has run out")
         self._ids = itertools.count(1)
         self._changed = threading.Condition()
-        self._server = Server(("127.0.0.1", 0), Handler)
+        self._server = (
+            UnixServer(str(socket_path), Handler)
+            if socket_path
+            else Server(("127.0.0.1", 0), Handler)
+        )
         self._server.model = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
@@ -58,6 +64,7 @@ class ScriptedModel:
     def attach(self, rein, provider="scripted", **settings):
         """Make this rein's model. `settings` go into the provider's entry."""
         self.name = f"{provider}/test"
+        self.dialect = settings.get("dialect", self.dialect)
         entry = {"api": self.api, "base_url": self.base_url, "api_key_env": "SCRIPTED_KEY"}
         rein.configure(model=self.name, providers={provider: entry | settings})
         rein.env["SCRIPTED_KEY"] = KEY
@@ -92,11 +99,12 @@ class ScriptedModel:
         return b"".join(content), b"".join(ending)
 
     def _read(self, path, headers, raw):
-        require(re.fullmatch(self.protocol.PATH, path), f"no route {path}")
+        require(re.fullmatch(self.protocol.PATH, path.partition("?")[0]), f"no route {path}")
         require(headers.get("content-type") == "application/json", "the body must be JSON")
         body = json.loads(raw.decode(), parse_constant=lambda name: require(False, name))
         request = Request(path, headers, raw, body)
         self.protocol.read(request)
+        check_tools(request, self.api, self.dialect)
         check_conversation(request, self.protocol.CALL_ID)
         return request
 
@@ -134,6 +142,11 @@ class Server(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         """A script's function that raises fails the test."""
         self.model.refused.append(traceback.format_exc())
+
+
+class UnixServer(ThreadingUnixStreamServer):
+    daemon_threads = True
+    server_port = 0  # it has none
 
 
 def chunks(*pieces):
