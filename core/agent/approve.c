@@ -85,12 +85,8 @@ json_object *approve(struct thread *thread, const struct call *call)
                                       "allowed", allowed, "by", by, "error", refusal);
     json_object_object_add(decision, "rule", json_new_text(verdict.rule));
 
-    struct error err;
-    if (audit_write(agent, call, decision, &err) < 0) {
-        error_prefix(&err, "not run, because it could not be audited: ");
-        json_set(decision, "allowed", (bool)false);
-        json_set(decision, "error", err.text);
-    } else if (answer.kind == ANSWER_ALWAYS && verdict.proposal) {
+    audit_write(agent, call, decision);
+    if (json_flag(decision, "allowed", false) && answer.kind == ANSWER_ALWAYS && verdict.proposal) {
         policy_remember(agent->policy, verdict.proposal);
         json_set(decision, "remembered", json_object_get(verdict.proposal));
     }

@@ -17,6 +17,7 @@ json_object *approve(struct thread *thread, const struct call *call);
 
 /* approver.c: put the question to the policy's program. Anything but a clear yes is a no. */
 struct answer approver_ask(json_object *approver, json_object *question, struct cancel *cancel);
-/* audit.c: record a decision wherever the policy says. */
-int audit_write(const struct agent *agent, const struct call *call, json_object *decision,
-                struct error *err);
+/* audit.c: record a decision wherever the policy says. Where that fails, it becomes a refusal. */
+void audit_write(const struct agent *agent, const struct call *call, json_object *decision);
+/* audit_syslog.c: one record, in parts if it is long. */
+int audit_to_syslog(json_object *record, struct error *err);

@@ -1,15 +1,8 @@
 /* The policy's `approver`: a program that answers in place of the terminal. */
-#include <strings.h>
-
 #include "agent/approve.h"
+#include "agent/consent.h"
 #include "base/process.h"
 #include "base/text.h"
-
-static bool says(const char *line, const char *word)
-{
-    size_t length = strcspn(line, " \t\r\n");
-    return length == strlen(word) && strncasecmp(line, word, length) == 0;
-}
 
 struct answer approver_ask(json_object *approver, json_object *question, struct cancel *cancel)
 {
@@ -24,12 +17,12 @@ struct answer approver_ask(json_object *approver, json_object *question, struct 
     if (process_run(&process, &result, cancel, &err) < 0)
         return (struct answer){ ANSWER_NO, text_format("the approver failed: %s", err.text) };
 
+    struct answer answer = consent_read(&result.out);
+    if (!result.out.length && !result.errors.length)
+        answer.kind = ANSWER_YES;
+    if (result.status == 0 && answer.kind != ANSWER_NO)
+        return answer;
     const char *line = buffer_text(&result.out);
-    if (result.status == 0 &&
-        (text_is_blank(line) || says(line, "y") || says(line, "yes") || says(line, "allow")))
-        return (struct answer){ .kind = ANSWER_YES };
-    if (result.status == 0 && says(line, "a"))
-        return (struct answer){ .kind = ANSWER_ALWAYS };
     if (text_is_blank(line))
         line = buffer_text(&result.errors);
     return (struct answer){ ANSWER_NO, text_format("the approver said no (exit status %d)%s%.*s",

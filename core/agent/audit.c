@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
-#include <syslog.h>
 
 #include "agent/approve.h"
 #include "base/clock.h"
@@ -42,8 +41,14 @@ static int append_line(const char *path, const struct buffer *line, struct error
     return size >= 0 && ftruncate(fd, size) < 0 ? fail_within(err, "a record may be torn: ") : -1;
 }
 
-int audit_write(const struct agent *agent, const struct call *call, json_object *decision,
-                struct error *err)
+static void refuse(json_object *decision, struct error *err)
+{
+    error_prefix(err, "not run, because it could not be audited: ");
+    json_set(decision, "allowed", (bool)false);
+    json_set(decision, "error", err->text);
+}
+
+void audit_write(const struct agent *agent, const struct call *call, json_object *decision)
 {
     struct timestamp now = clock_timestamp();
     scoped(json) json_object *record =
@@ -57,14 +62,18 @@ int audit_write(const struct agent *agent, const struct call *call, json_object 
     json_set(record, "roles", json_object_get(call->tool->roles));
     json_set(record, "grants", grants_of(sandbox_view(agent->sandbox), call->tool));
 
+    /* First, so that the files can tell of a call that syslog stopped. */
+    struct error err;
+    json_object *audit = policy_audit(agent->policy);
+    if (json_flag(audit, "syslog", false) && audit_to_syslog(record, &err) < 0) {
+        refuse(decision, &err);
+        json_update(record, decision);
+        json_object_object_del(record, "type");
+    }
     scoped(buffer) struct buffer line = { 0 };
     json_write(&line, record);
     buffer_add_char(&line, '\n');
-    json_object *audit = policy_audit(agent->policy);
     json_each(path, json_get(audit, "files"))
-        if (append_line(json_text(path), &line, err) < 0)
-            return -1;
-    if (json_flag(audit, "syslog", false))
-        syslog(LOG_AUTHPRIV | LOG_INFO, "%.*s", (int)line.length - 1, line.bytes);
-    return 0;
+        if (append_line(json_text(path), &line, &err) < 0)
+            return refuse(decision, &err);
 }

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <termios.h>
 
+#include "agent/consent.h"
 #include "base/clock.h"
 #include "cli/terminal/draw.h"
 
@@ -93,15 +94,14 @@ static void wait_for_stillness(int tty, struct termios modes, struct buffer *typ
 }
 
 /* Only a bare y or a approves. Any other words are a no, and its reason. */
-static struct answer read_answer(char *line)
+static struct answer read_answer(struct buffer *keys)
 {
-    line += strspn(line, " \t");
+    struct answer answer = consent_read(keys);
+    if (answer.kind != ANSWER_NO)
+        return answer;
+    char *line = keys->bytes + strspn(keys->bytes, " \t");
     for (char *end = line + strlen(line); end > line && strchr(" \t\r\n", end[-1]);)
         *--end = '\0';
-    if (!strcasecmp(line, "y") || !strcasecmp(line, "yes"))
-        return (struct answer){ .kind = ANSWER_YES };
-    if (!strcasecmp(line, "a") || !strcasecmp(line, "always"))
-        return (struct answer){ .kind = ANSWER_ALWAYS };
     static const char separators[] = " \t,:;.";
     size_t word = strcspn(line, separators);
     if (!strncasecmp(line, "no", word))
@@ -125,7 +125,7 @@ static struct answer prompt(struct screen *screen, int tty, bool can_remember,
             screen_flush(line);
             return (struct answer){ .kind = ANSWER_NO };
         }
-        struct answer answer = read_answer(keys.bytes);
+        struct answer answer = read_answer(&keys);
         if (answer.kind != ANSWER_ALWAYS || can_remember)
             return answer;
         screen_print(screen, YELLOW, "This call can be approved only for this once.\n");
