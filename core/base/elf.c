@@ -88,3 +88,24 @@ const char *elf_function_at(const struct buffer *file, size_t offset)
     }
     return NULL;
 }
+
+const char *elf_needed(const struct buffer *file, const char *prefix)
+{
+    ElfW(Ehdr) header;
+    ElfW(Shdr) table = { 0 }, names;
+    ElfW(Dyn) entry;
+    if (!fetch(file, 0, 0, &header))
+        return NULL;
+    for (size_t i = 0; table.sh_type != SHT_DYNAMIC; i++)
+        if (i == header.e_shnum || !fetch(file, header.e_shoff, i, &table))
+            return NULL;
+    if (!fetch(file, header.e_shoff, table.sh_link, &names))
+        return NULL;
+    for (size_t i = 0; fetch(file, table.sh_offset, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        uint64_t name = names.sh_offset + entry.d_un.d_val;
+        if (entry.d_tag == DT_NEEDED && holds(file, name, strlen(prefix)) &&
+            memcmp(file->bytes + name, prefix, strlen(prefix)) == 0)
+            return file->bytes + name;
+    }
+    return NULL;
+}

@@ -20,3 +20,6 @@ int elf_each_note(const struct buffer *file, const char *owner,
 
 /* The function that holds an offset from the load address, or NULL. Borrowed. */
 const char *elf_function_at(const struct buffer *file, size_t offset);
+
+/* The first library that it links with whose name starts so, or NULL. Borrowed. */
+const char *elf_needed(const struct buffer *file, const char *prefix);

@@ -1,16 +1,29 @@
 #include "host/confine.h"
 
+#include <dlfcn.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-static void lower_limit(int resource, json_object *limits, const char *key)
+#include "base/file.h"
+
+static void lower_limit(int resource, rlim_t wanted, rlim_t exempt)
 {
     struct rlimit limit;
-    rlim_t wanted = json_int(limits, key, 0);
-    if (wanted && getrlimit(resource, &limit) == 0 && wanted < limit.rlim_max)
-        setrlimit(resource, &(struct rlimit){ wanted, wanted });
+    if (wanted && getrlimit(resource, &limit) == 0 && wanted + exempt < limit.rlim_max)
+        setrlimit(resource, &(struct rlimit){ wanted + exempt, wanted + exempt });
+}
+
+/* AddressSanitizer maps terabytes as it starts, and touches few of them. */
+static rlim_t mapped_by_sanitizer(void)
+{
+    static const char label[] = "VmData:";
+    scoped(buffer) struct buffer status = { 0 };
+    if (dlsym(RTLD_DEFAULT, "__asan_init"))
+        file_read("/proc/self/status", 1 << 20, &status, &(struct error){ 0 });
+    const char *line = strstr(buffer_text(&status), label);
+    return line ? strtoull(line + strlen(label), NULL, 10) << 10 : 0;
 }
 
 /* With no new privileges, not even root gets these back by running a program. */
@@ -35,9 +48,9 @@ int confine(json_object *confinement, struct error *err)
         return fail(err, "cannot enter %s: %m", folder);
 
     json_object *limits = json_get(confinement, "limits");
-    lower_limit(RLIMIT_DATA, limits, "data");
-    lower_limit(RLIMIT_FSIZE, limits, "file");
-    lower_limit(RLIMIT_NPROC, limits, "processes");
+    lower_limit(RLIMIT_DATA, json_int(limits, "data", 0), mapped_by_sanitizer());
+    lower_limit(RLIMIT_FSIZE, json_int(limits, "file", 0), 0);
+    lower_limit(RLIMIT_NPROC, json_int(limits, "processes", 0), 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     if (!json_has(confinement, "read"))
         return 0;

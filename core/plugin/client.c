@@ -3,9 +3,11 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/elf.h"
 #include "base/frame.h"
 #include "base/relay.h"
 #include "plugin/manifest.h"
+#include "plugin/settings.h"
 
 /* How long a cancelled tool, a stop hook or a dying host is waited for. */
 #define GRACE_SECONDS 2.0
@@ -112,9 +114,30 @@ static void pass_all_but_errors(void *context, enum channel channel, const char 
         sink->write(sink->context, channel, bytes, length);
 }
 
-static int exchange(struct client *client, int sent, const struct sink *sink, struct cancel *cancel,
-                    struct error *err)
+struct screened {
+    const struct plugin *plugin;
+    const struct sink *sink;
+};
+
+/* A plugin's complaints often quote its settings, such as a URL with a key in it. */
+static void screen_complaints(void *context, enum channel channel, const char *bytes, size_t length)
 {
+    const struct screened *screened = context;
+    const struct sink *sink = screened->sink;
+    bool is_complaint = channel == CHANNEL_STDERR || channel == CHANNEL_ERROR ||
+                        channel == CHANNEL_NOTICE || channel == CHANNEL_PROGRESS;
+    if (!is_complaint || !json_object_object_length(screened->plugin->secrets))
+        return sink->write(sink->context, channel, bytes, length);
+    scoped(buffer) struct buffer text = { 0 };
+    settings_conceal(screened->plugin, bytes, length, &text);
+    sink->write(sink->context, channel, buffer_text(&text), text.length);
+}
+
+static int exchange(struct client *client, int sent, const struct sink *output,
+                    struct cancel *cancel, struct error *err)
+{
+    const struct sink *sink =
+        &(struct sink){ screen_complaints, &(struct screened){ client->plugin, output } };
     enum outcome outcome =
         await(client, sent < 0 ? GRACE_SECONDS : client->seconds, sink, cancel, err);
     if (outcome == SUCCEEDED || outcome == FAILED)
@@ -137,11 +160,16 @@ static int exchange(struct client *client, int sent, const struct sink *sink, st
     return -1;
 }
 
-/* A plugin built with AddressSanitizer needs its runtime to be the first library. */
-static json_object *sanitizer_of(const struct buffer *code)
+/* A plugin built with AddressSanitizer needs its runtime to be the first library. The plugin picks
+ * no more than the version, and the host is confined before it starts again with that. */
+static void preload_sanitizer(const struct client *client)
 {
-    const char *name = memmem(code->bytes, code->length, "libasan.so.", strlen("libasan.so."));
-    return name ? json_new_bytes(name, strnlen(name, NAME_LIMIT)) : NULL;
+    static const char prefix[] = "libasan.so.";
+    const char *name = elf_needed(&client->plugin->code, prefix);
+    if (!name || name[strlen(prefix) + strspn(name + strlen(prefix), "0123456789")])
+        return;
+    frame_send_json(client->host.stream, FRAME_CONFINE, sandbox_confine_restart(&client->host));
+    frame_send_json(client->host.stream, FRAME_PRELOAD, json_new_text(name));
 }
 
 static void collect_errors(void *context, enum channel channel, const char *bytes, size_t length)
@@ -154,16 +182,13 @@ static void collect_errors(void *context, enum channel channel, const char *byte
 static int load(struct client *client, struct cancel *cancel, struct error *err)
 {
     const struct plugin *plugin = client->plugin;
-    scoped(json) json_object *sanitizer = sanitizer_of(&plugin->code);
-    struct host_needs needs = { plugin->entry, plugin->effects, client->preview,
-                                sanitizer != NULL };
+    struct host_needs needs = { plugin->entry, plugin->effects, client->preview };
     if (sandbox_start_host(client->sandbox, &needs, &client->host, err) < 0)
         return -1;
     client->running = true;
 
     int stream = client->host.stream;
-    if (sanitizer)
-        frame_send_json(stream, FRAME_PRELOAD, take(sanitizer));
+    preload_sanitizer(client);
     frame_send_json(stream, FRAME_CONFINE, json_object_get(client->host.confinement));
     int sent = frame_send(stream, FRAME_LOAD, plugin->code.bytes, plugin->code.length);
     scoped(buffer) struct buffer errors = { 0 };
@@ -186,10 +211,8 @@ int client_start(struct client *client, const struct sink *sink, struct cancel *
 
     json_object_put(client->declared);
     client->declared = json_object_new_array();
-    json_object *entry = client->plugin->entry;
     if (load(client, cancel, err) == 0) {
-        json_object *settings = json_copy(json_get(entry, "settings")) ?: json_object_new_object();
-        json_set(settings, "shared", json_object_get(json_get(entry, "shared")));
+        json_object *settings = json_object_get(client->plugin->settings);
         int sent = frame_send_json(client->host.stream, FRAME_START,
                                    json_make("entry", client->plugin->name, "settings", settings));
         if (exchange(client, sent, sink, cancel, err) == 0)

@@ -3,6 +3,7 @@
 #include <rein/plugin.h>
 
 #include "base/elf.h"
+#include "plugin/roles.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { RAW_START = '\002', RAW_END = '\003' };
@@ -18,19 +19,6 @@ static int check_name(const char *what, const char *name, struct error *err)
         return 0;
     return fail_usage(err, "\"%s\" cannot name a %s; use up to %d letters, digits, _ and -",
                       name ?: "", what, NAME_LIMIT);
-}
-
-/* Move one of our own keys from a property to `roles`. */
-static int take_role(json_object *property, const char *name, json_object *roles, struct error *err)
-{
-    if (!json_has(property, "role"))
-        return 0;
-    const char *role = json_string(property, "role");
-    if (!text_is(role, "read") && !text_is(role, "write") && !text_is(role, "command"))
-        return fail_usage(err, "the role of `%s` must be read, write or command", name);
-    json_set(roles, name, role);
-    json_object_object_del(property, "role");
-    return 0;
 }
 
 static int add_parameter(json_object *tool, json_object *parameter, struct error *err)
@@ -92,10 +80,7 @@ static int fill_tool(json_object *tool, json_object *note, struct error *err)
         add_input(tool, note, err) < 0)
         return -1;
     json_set(tool, "effects", effects);
-    json_each_member(name, property, json_dig(tool, "schema", "properties"))
-        if (take_role(property, name, json_get(tool, "roles"), err) < 0)
-            return -1;
-    return 0;
+    return roles_take(json_get(tool, "schema"), json_get(tool, "roles"), err);
 }
 
 json_object *tool_from_note(json_object *note, struct error *err)

@@ -6,6 +6,7 @@
 #include "base/places.h"
 #include "plugin/binding.h"
 #include "plugin/manifest.h"
+#include "plugin/settings.h"
 
 enum { CODE_LIMIT = 256 << 20, START_ERRORS_LIMIT = 4096 };
 
@@ -86,6 +87,8 @@ static int load_plugin(struct registry *registry, const struct config *config, j
                               "it an entry of its own under `plugins`",
                               plugin->name, plugin->path);
     json_set(plugin->entry, "name", plugin->name);
+    if (settings_expand(plugin, config, err) < 0)
+        return -1;
 
     double usual = json_number(config_get(config, "limits"), "tool_seconds", 0);
     loaded->client =
@@ -202,6 +205,8 @@ void drop_registry(struct registry **pointer)
         free(loaded->plugin.path);
         drop_json(&loaded->plugin.entry);
         drop_json(&loaded->plugin.manifest);
+        drop_json(&loaded->plugin.settings);
+        drop_json(&loaded->plugin.secrets);
         drop_buffer(&loaded->plugin.code);
         free(loaded);
     }

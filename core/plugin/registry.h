@@ -10,6 +10,8 @@ struct plugin {
     struct buffer code;    /* the bytes that were checked, and the only ones that a host loads */
     unsigned effects;      /* what it is confined to */
     json_object *manifest; /* as manifest_read gives it */
+    json_object *settings; /* for its host alone: the entry's, with variables expanded */
+    json_object *secrets;  /* those variables, by name */
 };
 
 /* Read the manifests of `entries`, which are like config->plugins. Runs nothing. */

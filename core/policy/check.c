@@ -86,9 +86,31 @@ json_object *policy_test(const struct policy *policy, const struct view *view,
     return results;
 }
 
+/* Only where the rule names its tools and all are loaded, since others may have such a member. */
+static int check_nested_keys(const struct rule *rule, const struct tools *tools, struct error *err)
+{
+    json_each_member(key, globs, rule->tools ? rule->arguments : NULL) {
+        bool may_match = !strpbrk(key, "./[");
+        json_each(name, rule->tools) {
+            const struct tool *tool = tools_find(tools, json_text(name));
+            may_match |= !tool || tool_may_have(tool, key);
+        }
+        if (!may_match)
+            return fail_usage(err,
+                              "%s: this rule can never match, since its tool takes no `%s`; name a "
+                              "member with dots alone, as in target.env, also through a list",
+                              rule->place, key);
+    }
+    return 0;
+}
+
 int policy_verify(const struct policy *policy, const struct view *view, const struct tools *tools,
                   struct error *err)
 {
+    each_layer(layer, policy)
+        each_rule(rule, layer->rules)
+            if (check_nested_keys(rule, tools, err) < 0)
+                return -1;
     scoped(json) json_object *results = policy_test(policy, view, tools);
     json_each(result, results)
         if (text_is(json_string(result, "status"), "failed"))
@@ -139,8 +161,8 @@ static void lint_names(json_object *warnings, const struct rule *rule, const str
     json_each_member(key, globs, fits_any ? rule->arguments : NULL) {
         bool is_known = false;
         for (size_t i = 0; i < tools->count; i++)
-            is_known |= rule_fits_tool(rule, tools->items[i]) &&
-                        schema_child(tools->items[i]->schema, tools->items[i]->schema, key);
+            is_known |=
+                rule_fits_tool(rule, tools->items[i]) && tool_may_have(tools->items[i], key);
         if (!is_known)
             warn(warnings, rule, "this rule can never match: no tool of it has a parameter `%s`",
                  key);

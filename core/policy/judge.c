@@ -41,7 +41,8 @@ static struct subject subject_of(const struct part *part, const struct call *cal
 
 static bool rule_fits_call(const struct rule *rule, const struct call *call)
 {
-    return rule_fits_tool(rule, call->tool) && rule_fits_arguments(rule, call->arguments);
+    return rule_fits_tool(rule, call->tool) &&
+           rule_fits_arguments(rule, call->tool, call->arguments);
 }
 
 static struct candidate *find_candidates(const struct policy *policy, struct call *call)

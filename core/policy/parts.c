@@ -227,8 +227,13 @@ static void add_command_line(struct finder *finder, const char *text)
 /* ---- The call ---- */
 
 /* Gives the effects that the parameter accounts for. */
-static unsigned add_parameter(struct finder *finder, const char *role, const char *text)
+static unsigned add_parameter(struct finder *finder, const char *name, const char *role,
+                              json_object *value)
 {
+    const char *text = json_text(value);
+    if (value && !text)
+        add(finder, PART_TOOL, text_copy(finder->tool->name), false)->refusal =
+            text_format("`%s` cannot be judged; send it as a string or a list of strings", name);
     if (!text)
         return 0;
     if (text_is(role, "command")) {
@@ -247,9 +252,11 @@ void parts_find(struct parts *parts, const struct view *view, const struct tool 
     struct finder finder = { parts, view, tool };
     unsigned covered = 0;
     json_each_member(name, role, tool->roles) {
-        covered |= add_parameter(&finder, json_text(role), json_string(arguments, name));
-        json_each(item, json_get(arguments, name))
-            covered |= add_parameter(&finder, json_text(role), json_text(item));
+        json_object *value = json_get(arguments, name);
+        if (!json_is(value, array))
+            covered |= add_parameter(&finder, name, json_text(role), value);
+        json_each(item, value)
+            covered |= add_parameter(&finder, name, json_text(role), item);
     }
     bool is_judged = false;
     for (size_t i = 0; i < parts->count; i++)

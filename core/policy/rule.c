@@ -107,7 +107,7 @@ static bool glob_fits(const char *glob, const char *text)
     return may_fit && fnmatch(glob, text, 0) == 0;
 }
 
-static bool any_glob_fits(json_object *globs, const char *text)
+bool any_glob_fits(json_object *globs, const char *text)
 {
     json_each(glob, globs)
         if (glob_fits(json_text(glob), text))
@@ -123,31 +123,6 @@ bool rule_fits_tool(const struct rule *rule, const struct tool *tool)
         (rule->tools && !any_glob_fits(rule->tools, tool->name)))
         return false;
     return rule->kind != PART_TOOL || !any_glob_fits(json_get(rule->source, "except"), tool->name);
-}
-
-/* An array is allowed if all its items are, and denied if any is. */
-static bool value_fits(const struct rule *rule, json_object *globs, json_object *value)
-{
-    if (json_is(value, array)) {
-        size_t fitting = 0;
-        json_each(item, value)
-            fitting += value_fits(rule, globs, item);
-        return fitting && (rule->ruling != RULING_ALLOW || fitting == json_count(value));
-    }
-    /* 1e3 and 1000.0 are 1000. */
-    scoped(memory) char *number =
-        json_is(value, double) ? text_format("%.15g", json_object_get_double(value)) : NULL;
-    return any_glob_fits(globs, json_text(value) ?: number ?: json_dump(value));
-}
-
-bool rule_fits_arguments(const struct rule *rule, json_object *arguments)
-{
-    if (!rule->arguments)
-        return true;
-    json_each_member(name, globs, rule->arguments)
-        if (!json_has(arguments, name) || !value_fits(rule, globs, json_get(arguments, name)))
-            return false;
-    return true;
 }
 
 static bool any_path_fits(const struct patterns *patterns, struct judged_path path, bool wide)

@@ -31,7 +31,6 @@ void drop_rule(struct rule *rule);
 
 /* Its `tool`, `only` and `effect` keys. */
 bool rule_fits_tool(const struct rule *rule, const struct tool *tool);
-bool rule_fits_arguments(const struct rule *rule, json_object *arguments);
 bool rule_fits_path(const struct rule *rule, struct judged_path path);
 enum caught rule_fits_command(const struct rule *rule, const struct suspect *suspect);
 /* Whether the tool has a parameter of the kind that the rule is about. */
@@ -39,5 +38,12 @@ bool rule_may_meet(const struct rule *rule, const struct tool *tool);
 /* Whether it is about every call of every tool that it fits. */
 bool rule_is_unconditional(const struct rule *rule);
 
+/* arguments.c: its `args`, whose keys name a parameter or, with dots, a member of one. */
+bool rule_fits_arguments(const struct rule *rule, const struct tool *tool, json_object *arguments);
+/* Whether a call of the tool can have a value under such a key. */
+bool tool_may_have(const struct tool *tool, const char *key);
+
+/* `globs` is one pattern or a list. */
+bool any_glob_fits(json_object *globs, const char *text);
 /* A new array of the value's items: policies may write a list of one as the item alone. */
 json_object *as_list(json_object *value);

@@ -138,12 +138,12 @@ json_object *confinement_make(struct sandbox *sandbox, const struct host_needs *
                               bool in_image, bool network)
 {
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
-    bool sanitized = true;
+    bool instrumented = true;
 #else
-    bool sanitized = needs->sanitized || sandbox->plan.debugger;
+    bool instrumented = sandbox->plan.debugger;
 #endif
     json_object *limits =
-        json_make("data", sanitized ? 0 : sandbox_limit(sandbox, "memory_mb") << 20, "file",
+        json_make("data", instrumented ? 0 : sandbox_limit(sandbox, "memory_mb") << 20, "file",
                   sandbox_limit(sandbox, "file_mb") << 20, "processes",
                   sandbox_process_watch(sandbox) ? 0 : sandbox_limit(sandbox, "processes"));
     json_object *confinement =
@@ -154,4 +154,17 @@ json_object *confinement_make(struct sandbox *sandbox, const struct host_needs *
         json_set(confinement, "refuse", refusals(sandbox, needs, network));
     }
     return confinement;
+}
+
+json_object *sandbox_confine_restart(const struct host *host)
+{
+    json_object *read = json_copy(json_get(host->confinement, "read"));
+    json_object *refused = json_object_new_array();
+    if (read)
+        json_push(read, "/proc/self/exe");
+    json_each(what, json_get(host->confinement, "refuse"))
+        if (!text_is(json_text(what), "programs"))
+            json_push(refused, json_object_get(what));
+    return json_make("read", read, "write", json_copy(json_get(host->confinement, "write")),
+                     "refuse", refused);
 }

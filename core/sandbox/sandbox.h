@@ -22,6 +22,9 @@ struct sandbox_plan {
     json_object *shared;    /* folders that every tool may read, at their own paths */
     json_object *protected; /* files that no tool may change: policies and plugin code */
     struct path_guard guard;
+    /* What in the policy a running environment cannot take on later: {term: its FILE:LINE}. The
+     * sandbox takes this one. */
+    json_object *terms;
     bool require_sandbox, require_path_rules; /* the admin's `require` */
     bool passing;                             /* no later command can name it, so never keep it */
     const char *const *debugger;     /* if set, a command that runs each host, unconfined */
@@ -57,7 +60,6 @@ struct host_needs {
     json_object *entry; /* the plugin's entry in the config, with its grants */
     unsigned effects;   /* the union of its tools' */
     bool preview;       /* it must not write files */
-    bool sanitized;     /* the plugin was built with ASan, which a memory limit would break */
 };
 
 struct host {
@@ -72,6 +74,10 @@ struct host {
 
 int sandbox_start_host(struct sandbox *sandbox, const struct host_needs *needs, struct host *host,
                        struct error *err);
+
+/* The host's confinement, changed so that rein-host can run itself again, with no variables and
+ * away from the workspace. The whole one must follow. */
+json_object *sandbox_confine_restart(const struct host *host);
 
 /* Give it `seconds` to exit, then end it with all that it started, and release `host`. Gives its
  * exit status, or 128 plus the signal, or -1 with the reason why it has none. */
