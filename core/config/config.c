@@ -119,10 +119,11 @@ static int add_files(struct config *config, const struct flags *flags, json_obje
     scoped(memory) char *shipped = place_installed("share/rein/rein.yaml");
     scoped(memory) char *users = place_config("rein.yaml");
     scoped(memory) char *workspaces = text_format("%s/.rein/rein.yaml", config->workspace);
-    const char *optional[] = { ADMIN_FOLDER "/rein.yaml", users,
-                               config->trusted ? workspaces : NULL };
-    if (add_layer(config, shipped, schema, err) < 0)
+    const char *optional[] = { users, config->trusted ? workspaces : NULL };
+    if (add_layer(config, shipped, schema, err) < 0 ||
+        (file_exists(ADMIN_CONFIG) && add_layer(config, ADMIN_CONFIG, schema, err) < 0))
         return -1;
+    config->admins = json_copy(config->settings);
     for (size_t i = 0; i < countof(optional); i++)
         if (optional[i] && file_exists(optional[i]) &&
             add_layer(config, optional[i], schema, err) < 0)
@@ -188,6 +189,7 @@ struct config *config_copy(const struct config *config, const char *workspace)
     struct config *copy = allocate(sizeof *copy);
     *copy = (struct config){
         .settings = json_copy(config->settings),
+        .admins = json_copy(config->admins),
         .workspace = text_copy(workspace ?: config->workspace),
         .policy_path = text_copy(config->policy_path),
         .trusted = config->trusted && !workspace,
@@ -212,6 +214,7 @@ void drop_config(struct config **pointer)
         drop_document(&config->layers[i]);
     free(config->layers);
     json_object_put(config->settings);
+    json_object_put(config->admins);
     json_object_put(config->plugins);
     free(config->workspace);
     free(config->policy_path);

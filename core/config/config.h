@@ -1,7 +1,10 @@
 /* Files and flags to settings. */
 #pragma once
+#include "base/places.h"
 #include "base/yaml.h"
 #include "config/flags.h"
+
+#define ADMIN_CONFIG ADMIN_FOLDER "/rein.yaml"
 
 /* The plugin whose tools live in the core, because they need a model. */
 #define BUILT_IN_PLUGIN "agent"
@@ -11,10 +14,11 @@ struct config {
     /* Every layer merged and checked against conf/rein.schema.json. Paths are absolute, and a list
      * that was written as one item is a list. Flags that stand for settings are in it too. */
     json_object *settings;
-    char *workspace;   /* resolved */
-    char *policy_path; /* --policy, or NULL */
-    bool trusted;      /* the workspace's .rein/ is as `rein trust` saw it */
-    bool ignored;      /* it has a .rein/ that is not trusted */
+    json_object *admins; /* the same, from the shipped file and the admin's alone */
+    char *workspace;     /* resolved */
+    char *policy_path;   /* --policy, or NULL */
+    bool trusted;        /* the workspace's .rein/ is as `rein trust` saw it */
+    bool ignored;        /* it has a .rein/ that is not trusted */
     /* The chosen plugins' entries, in order. Each has its `name` (none for a file named on the
      * command line) and `load`: an absolute path, or the name of an installed plugin. */
     json_object *plugins;

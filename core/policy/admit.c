@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/places.h"
+#include "base/pointer.h"
 #include "base/text.h"
 #include "policy/layers.h"
 
@@ -18,6 +19,11 @@ static int blame(const struct layer *layer, const char *pointer, struct error *e
 static bool is_true(json_object *value)
 {
     return json_is(value, boolean) && json_object_get_boolean(value);
+}
+
+bool permits_name(json_object *most, const char *name)
+{
+    return is_true(most) || text_is(json_text(most), name) || json_contains(most, name);
 }
 
 static bool permits_path(json_object *most, const char *path)
@@ -51,9 +57,8 @@ static int check_grants(json_object *most, const struct config *config, json_obj
                        (effects & EFFECT_EXEC && is_true(config_get(config, "sandbox", "network")));
     if (has_network && !json_flag(most, "network", false))
         return fail(err, "may not have the network");
-    scoped(json) json_object *secrets = as_list(json_get(most, "env"));
     json_each(name, json_get(entry, "env"))
-        if (!is_true(json_get(most, "env")) && !json_contains(secrets, json_text(name)))
+        if (!permits_name(json_get(most, "env"), json_text(name)))
             return fail(err, "may not be given the variable %s", json_text(name));
     static const char *const keys[] = { "write", "read", "shared" };
     for (size_t i = 0; i < countof(keys); i++)
@@ -110,7 +115,7 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
         scoped(memory) char *pointer = text_format("/plugins/%s", name);
         return blame(layer, json_has(listed, name) ? pointer : "/plugins", err);
     }
-    return 0;
+    return policy->lock ? lock_check_code(policy->lock, config, entry, effects, err) : 0;
 }
 
 int policy_admit_exec(const struct policy *policy, const struct config *config, bool network,
@@ -128,6 +133,10 @@ int policy_admit_exec(const struct policy *policy, const struct config *config, 
                                 EFFECT_EXEC | EFFECT_READ | EFFECT_WRITE, err) < 0) {
             error_prefix(err, "your commands get no more than the plugin `shell`, which ");
             blame(layer, "/plugins", err);
+        } else if (layer == policy->lock && !json_has(root, "plugins") && network &&
+                   !is_true(config_get(config, "sandbox", "network"))) {
+            fail(err, "the lock in %s grants no network; do without --network, or ask the admin",
+                 layer->document.path);
         } else {
             continue;
         }
@@ -137,20 +146,23 @@ int policy_admit_exec(const struct policy *policy, const struct config *config, 
     return 0;
 }
 
+static bool is_for_kernel(const struct rule *rule)
+{
+    return rule->ruling == RULING_DENY && rule->patterns.paths && !rule->tools &&
+           !rule->arguments && rule->only < 0 && rule->effects < 0;
+}
+
 static unsigned denied_to_all(const void *context, const char *path, bool is_folder)
 {
     const struct policy *policy = context;
     struct judged_path judged = judged_path_of(path, policy->workspace);
     unsigned denied = 0;
     each_layer(layer, policy)
-        each_rule(rule, layer->rules) {
-            bool is_for_all =
-                !rule->tools && !rule->arguments && rule->only < 0 && rule->effects < 0;
+        each_rule(rule, layer->rules)
             /* An exception may lie inside a folder, so its files are asked about one by one. */
-            if (rule->ruling == RULING_DENY && rule->patterns.paths && is_for_all &&
-                !(is_folder && rule->exceptions.count) && rule_fits_path(rule, judged))
+            if (is_for_kernel(rule) && !(is_folder && rule->exceptions.count) &&
+                rule_fits_path(rule, judged))
                 denied |= rule->kind == PART_READ ? EFFECT_READ : EFFECT_WRITE;
-        }
     return denied;
 }
 
@@ -161,10 +173,32 @@ static bool requires_of(const struct layer *layer, const char *what)
            json_flag(required, what, false);
 }
 
+static void add_terms(json_object *terms, const struct policy *policy, const struct layer *layer)
+{
+    static const char *const pointers[] = { "/require", "/plugins", "/exec" };
+    for (size_t i = 0; i < countof(pointers); i++) {
+        json_object *value = pointer_find(layer->document.root, pointers[i]);
+        scoped(memory) char *term = text_format("%s %s", pointers[i], json_dump(value));
+        scoped(memory) char *place = value ? layer_place(layer, pointers[i]) : NULL;
+        if (place)
+            json_set(terms, term, place);
+    }
+    each_rule(rule, layer->rules)
+        if (is_for_kernel(rule))
+            json_set(terms, json_dump(rule->source), rule->place);
+    if (layer == policy->lock)
+        json_set(terms, "locked", layer->document.path);
+}
+
 void policy_shape_sandbox(const struct policy *policy, struct sandbox_plan *plan)
 {
     plan->guard = (struct path_guard){ denied_to_all, policy };
+    plan->terms = json_object_new_object();
+    plan->require_sandbox =
+        policy->lock &&
+        !text_is(json_text(json_dig(plan->config->admins, "sandbox", "backend")), "none");
     each_layer(layer, policy) {
+        add_terms(plan->terms, policy, layer);
         plan->require_sandbox |= requires_of(layer, "sandbox");
         plan->require_path_rules |= requires_of(layer, "kernel_path_rules");
         scoped(memory) char *path = realpath(layer->document.path, NULL);

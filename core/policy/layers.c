@@ -76,6 +76,8 @@ static int add_layer(struct policy *policy, enum role role, const char *path, js
             return -1;
     policy->locked |= json_flag(layer->document.root, "locked", false) ||
                       (role == ROLE_ADMIN && layer_default(layer) == RULING_DENY);
+    if (role == ROLE_ADMIN && policy->locked)
+        policy->lock = layer;
     return 0;
 }
 
@@ -145,6 +147,7 @@ static json_object *approver_of(const struct layer *layer)
 static void settle_helpers(struct policy *policy)
 {
     json_object *files = json_object_new_array();
+    scoped(memory) char *usual = place_state("audit.jsonl");
     bool wants_syslog = false;
     each_layer(layer, policy) {
         json_object *root = layer->document.root, *audit = json_get(root, "audit");
@@ -154,10 +157,12 @@ static void settle_helpers(struct policy *policy)
         wants_syslog |= json_flag(audit, "syslog", false) || text_is(file, "syslog");
         scoped(memory) char *path =
             file && !text_is(file, "syslog") ? path_beside(layer, file) : NULL;
+        /* A file that can only tighten adds to the usual audit, and does not move it. */
+        if (layer->tightens_only && !json_count(files))
+            json_push_texts(files, usual);
         if (path && !json_contains(files, path))
             json_push_texts(files, path);
     }
-    scoped(memory) char *usual = place_state("audit.jsonl");
     if (!json_count(files))
         json_push_texts(files, usual);
     policy->audit = json_make("files", files, "syslog", wants_syslog);
@@ -204,7 +209,12 @@ static struct policy *load(const struct config *config, const char *admins, cons
 
 struct policy *policy_load(const struct config *config, struct error *err)
 {
-    return load(config, NULL, config->policy_path, err);
+    scoped(policy) struct policy *policy = load(config, NULL, config->policy_path, err);
+    if (policy && policy->lock &&
+        ((may_exist(ADMIN_CONFIG) && check_admin_owner(ADMIN_CONFIG, err) < 0) ||
+         lock_check_config(policy->lock, config, err) < 0))
+        return NULL;
+    return take(policy);
 }
 
 struct policy *policy_load_draft(const struct config *config, const char *path, struct error *err)
@@ -239,6 +249,11 @@ void drop_policy(struct policy **owner)
     free(policy->fallback_place);
     free(policy->workspace);
     free(policy);
+}
+
+bool policy_is_locked(const struct policy *policy)
+{
+    return policy->locked;
 }
 
 json_object *policy_approver(const struct policy *policy)

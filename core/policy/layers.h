@@ -22,6 +22,7 @@ struct policy {
     size_t count;
     struct rules remembered;
     bool locked;
+    const struct layer *lock; /* the admin's file, if that is locked */
     enum ruling fallback;
     char *fallback_place; /* NULL if no file states a default */
     char *workspace;
@@ -43,3 +44,10 @@ void drop_rules(struct rules *rules);
 /* An allow rule for parts like this one. */
 json_object *rule_propose(const struct part *part, const struct tool *tool, json_object *arguments,
                           const char *workspace);
+
+/* Whether an admin's `true`, name or list of names covers this one. */
+bool permits_name(json_object *most, const char *name);
+/* lock.c: refuse settings, and plugin code, that could loosen the admin's lock. */
+int lock_check_config(const struct layer *lock, const struct config *config, struct error *err);
+int lock_check_code(const struct layer *lock, const struct config *config, json_object *entry,
+                    unsigned effects, struct error *err);

@@ -17,7 +17,8 @@ struct verdict {
     json_object *proposal; /* allow rules for calls like this one, if those would settle it */
 };
 
-/* The admin's, user's and workspace's files and the shipped protections. */
+/* The admin's, user's and workspace's files and the shipped protections. Refuses a config that
+ * could loosen the admin's lock. */
 struct policy *policy_load(const struct config *config, struct error *err);
 /* The same with a draft in place of the user's file or, if it has the admin's keys, the admin's. */
 struct policy *policy_load_draft(const struct config *config, const char *path, struct error *err);
@@ -37,6 +38,8 @@ const char *ruling_name(enum ruling ruling);
 /* A rule as one line of YAML. */
 char *rule_show(json_object *rule);
 
+/* Whether an `ask` needs a fresh answer, from a person or the approver. */
+bool policy_is_locked(const struct policy *policy);
 /* {command: [...], seconds}, or NULL. Borrowed. */
 json_object *policy_approver(const struct policy *policy);
 /* {files: [...], syslog}. Borrowed. */
@@ -47,7 +50,8 @@ json_object *policy_audit(const struct policy *policy);
 /* Each file's `tests`, as {place, status, text}; the status is "passed", "failed" or "skipped". */
 json_object *policy_test(const struct policy *policy, const struct view *view,
                          const struct tools *tools);
-/* Likewise, where a failed test is a FAULT_USAGE. */
+/* Likewise, where a failed test, or a rule on a nested argument that no call can have, is a
+ * FAULT_USAGE. */
 int policy_verify(const struct policy *policy, const struct view *view, const struct tools *tools,
                   struct error *err);
 /* Warnings about rules that can have no effect, each starting with its place. */
@@ -64,5 +68,6 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
 /* Whether the operator may run commands of their own, with or without the network. */
 int policy_admit_exec(const struct policy *policy, const struct config *config, bool network,
                       struct error *err);
-/* Fill in the plan's `guard` and `require_*`, and add the policy's files to its `protected`. */
+/* Fill in the plan's `guard`, `terms` and `require_*`, and add the policy's files to its
+ * `protected`. */
 void policy_shape_sandbox(const struct policy *policy, struct sandbox_plan *plan);

@@ -64,8 +64,8 @@ static int check_without_mounts(const struct sandbox *sandbox, struct error *err
         return fail_usage(err, "the admin's policy requires kernel_path_rules, which needs the "
                                "bwrap back end");
     if (sandbox->backend == BACKEND_NONE && sandbox->plan.require_sandbox)
-        return fail_usage(err,
-                          "the admin's policy requires a sandbox, so `backend: none` is refused");
+        return fail_usage(err, "the admin's policy requires a sandbox, so %s is refused",
+                          sandbox->plan.debugger ? "--under" : "`backend: none`");
     if (sandbox->backend != BACKEND_NONE && !landlock_abi())
         return fail(err, "this kernel has no Landlock, so nothing can confine tools; to run them "
                          "unconfined, set `backend: none` under `sandbox`");

@@ -13,7 +13,12 @@
 #include "sandbox/state.h"
 
 #define SOCKET_NAME "environment.sock"
-enum { GREETING_WAIT_MS = 30000, END_WAIT_MS = 10000, COMPLAINT_LIMIT = 1000 };
+enum {
+    GREETING_WAIT_MS = 30000,
+    END_WAIT_MS = 10000,
+    COMPLAINT_LIMIT = 1000,
+    RECORD_LIMIT = 16 << 20
+};
 
 /* By way of the open folder, since a socket's path is limited to 108 bytes. */
 static int session_socket(const char *folder, bool listens)
@@ -38,6 +43,11 @@ static bool greets(int control)
            read(control, &byte, 1) == 1;
 }
 
+static struct sha256 digest_of(const char *text)
+{
+    return sha256_of(text, strlen(text));
+}
+
 /* What a running environment was made from, and so cannot change. */
 static struct sha256 shape_of(const struct sandbox *sandbox)
 {
@@ -46,15 +56,48 @@ static struct sha256 shape_of(const struct sandbox *sandbox)
     json_object_object_del(shape, "keep");
     json_object_object_del(shape, "env");
     json_set(shape, "workspace", config->workspace);
-    const char *text = json_dump(shape);
-    return sha256_of(text, strlen(text));
+    return digest_of(json_dump(shape));
+}
+
+/* The policy's terms, and the files that only a mount made at the start keeps tools from changing.
+ * Each leads to its place. */
+static json_object *terms_of(const struct sandbox *sandbox)
+{
+    json_object *terms = json_copy(sandbox->plan.terms) ?: json_object_new_object();
+    json_each(file, sandbox->layout.frozen)
+        for (size_t i = 0; i < sandbox->view.count; i++) {
+            const struct grant *grant = &sandbox->view.grants[i];
+            if (grant->writable && !grant->plugin && path_within(json_text(file), grant->outside))
+                json_set(terms, json_text(file), json_text(file));
+        }
+    return terms;
+}
+
+static int check_record(const struct sandbox *sandbox, json_object *record, struct error *err)
+{
+    if (!text_is(json_string(record, "shape"), shape_of(sandbox).hex))
+        return fail_usage(err,
+                          "this session's environment is still running, in another workspace "
+                          "or with other `sandbox` settings; end it with `rein sessions stop`");
+    scoped(json) json_object *terms = terms_of(sandbox);
+    json_each_member(term, place, terms)
+        if (!json_has(json_get(record, "terms"), digest_of(term).hex))
+            return fail_usage(err,
+                              "%s is new to this session's running environment, which cannot take "
+                              "on its protection; end that with `rein sessions stop`",
+                              json_text(place));
+    return 0;
 }
 
 static int listen_for_later(struct sandbox *sandbox, struct error *err)
 {
     scoped(memory) char *path = sandbox_path(sandbox, "environment.json");
+    scoped(json) json_object *terms = terms_of(sandbox);
     scoped(json) json_object *record =
-        json_make("shape", (const char *)shape_of(sandbox).hex, "backend", sandbox->backend);
+        json_make("shape", (const char *)shape_of(sandbox).hex, "backend", sandbox->backend,
+                  "terms", json_object_new_object());
+    json_each_member(term, place, terms)
+        json_set(json_get(record, "terms"), digest_of(term).hex, (bool)true);
     const char *text = json_dump(record);
     if (file_replace(path, text, strlen(text), 0600, err) < 0)
         return -1;
@@ -94,7 +137,8 @@ int cell_launch(struct sandbox *sandbox, struct cell *cell, json_object *command
                   control.theirs,
                   listener,
                   lock,
-                  lasting ? sandbox->placeholder : -1 };
+                  lasting ? sandbox->placeholder : -1,
+                  lasting ? sandbox->tenancy : -1 };
     for (size_t i = 0; i < countof(fds); i++)
         fds[i] = fds[i] < 0 ? nothing : fds[i];
     if (process_spawn(&process, fds, countof(fds), &cell->pid, err) < 0)
@@ -115,13 +159,11 @@ int cell_join(struct sandbox *sandbox, struct cell *cell, struct error *err)
         return 0;
     scoped(memory) char *path = sandbox_path(sandbox, "environment.json");
     scoped(buffer) struct buffer text = { 0 };
-    if (file_read(path, 4096, &text, err) < 0)
+    if (file_read(path, RECORD_LIMIT, &text, err) < 0)
         return -1;
     scoped(json) json_object *record = json_parse_object(buffer_text(&text), text.length, err);
-    if (!text_is(json_string(record, "shape"), shape_of(sandbox).hex))
-        return fail_usage(err,
-                          "this session's environment is still running, in another workspace "
-                          "or with other `sandbox` settings; end it with `rein sessions stop`");
+    if (check_record(sandbox, record, err) < 0)
+        return -1;
     sandbox->backend = json_int(record, "backend", BACKEND_BWRAP);
     *cell = (struct cell){ .control = take_fd(&control) };
     return 1;

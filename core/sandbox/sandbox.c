@@ -1,4 +1,5 @@
 #include <poll.h>
+#include <sys/file.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -79,9 +80,11 @@ static void make_view(struct sandbox *sandbox)
 struct sandbox *sandbox_open(const struct sandbox_plan *plan, struct error *err)
 {
     scoped(sandbox) struct sandbox *sandbox = allocate(sizeof *sandbox);
-    *sandbox = (struct sandbox){
-        .plan = *plan, .main.control = -1, .placeholder = -1, .git_folders = json_object_new_array()
-    };
+    *sandbox = (struct sandbox){ .plan = *plan,
+                                 .main.control = -1,
+                                 .placeholder = -1,
+                                 .tenancy = -1,
+                                 .git_folders = json_object_new_array() };
     if (read_settings(sandbox, err) < 0)
         return NULL;
     make_view(sandbox);
@@ -102,13 +105,16 @@ void drop_sandbox(struct sandbox **pointer)
     bool lasting = stays(sandbox);
     cell_close(&sandbox->main, lasting);
     workspace_release(sandbox, lasting && sandbox->keep_seconds);
-    if (!lasting && sandbox->backend == BACKEND_LANDLOCK) {
+    if (!lasting && sandbox->backend == BACKEND_LANDLOCK &&
+        flock(sandbox->tenancy, LOCK_EX | LOCK_NB) == 0) {
         struct error ignored;
         scoped(memory) char *home = sandbox_path(sandbox, "home"),
                             *tmp = sandbox_path(sandbox, "tmp");
         folder_remove(home, &ignored);
         folder_remove(tmp, &ignored);
     }
+    drop_fd(&sandbox->tenancy);
+    drop_json(&sandbox->plan.terms);
     drop_view(&sandbox->view);
     drop_layout(&sandbox->layout);
     drop_image(&sandbox->image);
@@ -131,13 +137,23 @@ static int make_folders(struct sandbox *sandbox, struct error *err)
     return 0;
 }
 
+static int become_tenant(struct sandbox *sandbox, struct error *err)
+{
+    scoped(memory) char *path = sandbox_path(sandbox, "settings");
+    if (sandbox->tenancy < 0)
+        sandbox->tenancy = open(path, O_RDONLY | O_CLOEXEC);
+    if (sandbox->tenancy < 0 || TEMP_FAILURE_RETRY(flock(sandbox->tenancy, LOCK_SH)) < 0)
+        return fail(err, "cannot lock %s: %m", path);
+    return 0;
+}
+
 static int start(struct sandbox *sandbox, struct cell *cell, const struct cell_needs *needs,
                  struct error *err)
 {
     if (!sandbox->layout.system)
         layout_make(&sandbox->layout, &sandbox->plan);
     int joined = cell == &sandbox->main ? cell_join(sandbox, cell, err) : 0;
-    if (joined < 0 || make_folders(sandbox, err) < 0 ||
+    if (joined < 0 || make_folders(sandbox, err) < 0 || become_tenant(sandbox, err) < 0 ||
         (joined ? image_prepare(sandbox, err) : backend_start(sandbox, cell, needs, err)) < 0 ||
         make_folders(sandbox, err) < 0) /* again, now that the back end is known */
         return -1;

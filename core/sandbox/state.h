@@ -40,6 +40,7 @@ struct sandbox {
     struct cell main;
     double keep_seconds;
     int placeholder;          /* a shared lock on the empty .rein/ that stands in the workspace */
+    int tenancy;              /* a shared lock that all hold who use the session's home/ and tmp/ */
     json_object *git_folders; /* those that had no `commondir` when they were frozen */
     json_object *folders;     /* "input", "output" and "storage", as tools name them */
     bool git_ready;

@@ -1,0 +1,187 @@
+/* What an admin's lock leaves to a user's config.
+ *
+ * Rules judge a call by its tool and arguments. Whatever changes what runs behind those, or how it
+ * is confined, must be as the admin's rein.yaml has it, or be permitted by the policy's `plugins`.
+ * So must any key of `sandbox` or of a plugin's entry that the tables here do not name. */
+#include "base/file.h"
+#include "base/pointer.h"
+#include "policy/layers.h"
+
+struct setting {
+    json_object *value, *admins; /* as it stands, and in the admin's config */
+    bool is_listed;              /* the policy lists plugins, and so caps their grants */
+    json_object *most;           /* this plugin's entry in that list; for `sandbox`, the shell's */
+};
+
+struct freedom {
+    const char *key;
+    bool (*is_safe)(const struct setting *setting);
+};
+
+static bool always(const struct setting *)
+{
+    return true;
+}
+
+static bool is_capped(const struct setting *setting)
+{
+    json_object *value = setting->value;
+    bool grants = json_is(value, array) ? json_count(value) > 0 : json_object_get_boolean(value);
+    return setting->is_listed || !grants;
+}
+
+static bool changes_only(const struct setting *setting, json_object *permitted)
+{
+    json_each_member(name, value, setting->value)
+        if (!permits_name(permitted, name) &&
+            !json_object_equal(value, json_get(setting->admins, name)))
+            return false;
+    return true;
+}
+
+static bool has_permitted_variables(const struct setting *setting)
+{
+    return changes_only(setting, json_get(setting->most, "env"));
+}
+
+static bool has_permitted_settings(const struct setting *setting)
+{
+    return changes_only(setting, json_get(setting->most, "settings"));
+}
+
+/* They relabel the tools that the settings make, so they go with leave to change all of those. */
+static bool may_relabel(const struct setting *setting)
+{
+    return json_flag(setting->most, "settings", false);
+}
+
+/* Other code must not inherit what the admin's entry grants. */
+static bool is_users_entry(const struct setting *setting)
+{
+    return !setting->admins;
+}
+
+static bool is_no_weaker(const struct setting *setting)
+{
+    const char *backend = json_text(setting->value), *admins = json_text(setting->admins);
+    return text_is(backend, "microvm") || text_is(admins, "none") ||
+           (text_is(backend, "bwrap") && !text_is(admins, "microvm")) ||
+           (text_is(backend, "auto") && text_is(admins, "landlock"));
+}
+
+static bool keeps_the_guest(const struct setting *setting)
+{
+    return json_object_equal(json_get(setting->value, "guest"), json_get(setting->admins, "guest"));
+}
+
+static bool is_among_mounts(json_object *mount, json_object *mounts)
+{
+    json_each(other, mounts)
+        if (json_object_equal(json_get(mount, "from"), json_get(other, "from")) &&
+            json_object_equal(json_get(mount, "to"), json_get(other, "to")) &&
+            json_flag(mount, "writable", false) <= json_flag(other, "writable", false))
+            return true;
+    return false;
+}
+
+/* Anywhere else, a mount could stand in for a program that a rule allows. */
+static bool mounts_aside(const struct setting *setting)
+{
+    json_each(mount, setting->value) {
+        const char *from = json_string(mount, "from");
+        scoped(memory) char *to = path_absolute("/", json_string(mount, "to") ?: from);
+        bool is_aside = text_is(to, from) || path_within(to, "/mnt");
+        if (!(is_aside && setting->is_listed) && !is_among_mounts(mount, setting->admins))
+            return false;
+    }
+    return true;
+}
+
+static const struct freedom sandbox_freedoms[] = {
+    { "backend", is_no_weaker },
+    { "env", has_permitted_variables },
+    { "network", is_capped },
+    { "mounts", mounts_aside },
+    { "keep", always },
+    { "microvm", keeps_the_guest },
+    { 0 },
+};
+
+static const struct freedom entry_freedoms[] = {
+    { "name", always },
+    { "load", is_users_entry },
+    { "settings", has_permitted_settings },
+    { "effects", may_relabel },
+    { "env", is_capped },
+    { "network", is_capped },
+    { "read", is_capped },
+    { "write", is_capped },
+    { "share", is_capped },
+    { "workspace_skills", always },
+    { "tool_seconds", always },
+    { 0 },
+};
+
+static const char *find_loosening(const struct layer *lock, const char *plugin,
+                                  const struct freedom *freedoms, json_object *values,
+                                  json_object *admins)
+{
+    json_object *list = json_get(lock->document.root, "plugins");
+    json_each_member(key, value, values) {
+        struct setting setting = { value, json_get(admins, key), list, json_get(list, plugin) };
+        const struct freedom *freedom = freedoms;
+        while (freedom->key && !text_is(freedom->key, key))
+            freedom++;
+        if (!json_object_equal(value, setting.admins) &&
+            !(freedom->key && freedom->is_safe(&setting)))
+            return key;
+    }
+    return NULL;
+}
+
+static int refuse(const struct layer *lock, const struct config *config, const char *plugin,
+                  const char *key, struct error *err)
+{
+    scoped(buffer) struct buffer pointer = { 0 };
+    pointer_add(&pointer, plugin ? "plugins" : "sandbox");
+    if (plugin)
+        pointer_add(&pointer, plugin);
+    pointer_add(&pointer, key);
+    fail(err, "%s%s.%s could loosen the lock in %s; remove it, or ask the admin to set it in %s",
+         plugin ? "plugins." : "", plugin ?: "sandbox", key, lock->document.path, ADMIN_CONFIG);
+    return config_blame(config, pointer.bytes, err);
+}
+
+int lock_check_config(const struct layer *lock, const struct config *config, struct error *err)
+{
+    const char *key = find_loosening(lock, "shell", sandbox_freedoms, config_get(config, "sandbox"),
+                                     json_get(config->admins, "sandbox"));
+    if (key)
+        return refuse(lock, config, NULL, key, err);
+    json_each(entry, config->plugins) {
+        const char *name = json_string(entry, "name");
+        if (!name) /* a file from the command line, which has nothing but its code */
+            continue;
+        scoped(json) json_object *admins = json_copy(json_dig(config->admins, "plugins", name));
+        if (admins && !json_has(admins, "load"))
+            json_set(admins, "load", name);
+        if ((key = find_loosening(lock, name, entry_freedoms, entry, admins)))
+            return refuse(lock, config, name, key, err);
+    }
+    return 0;
+}
+
+/* Rules take a plugin's word for what each tool does, and the kernel holds it only to their sum. */
+int lock_check_code(const struct layer *lock, const struct config *config, json_object *entry,
+                    unsigned effects, struct error *err)
+{
+    const char *name = json_string(entry, "name"), *load = json_string(entry, "load");
+    if (json_has(lock->document.root, "plugins") || !names_plugin_file(load) ||
+        text_is(load, json_text(json_dig(config->admins, "plugins", name, "load"))) ||
+        !(effects & (EFFECT_WRITE | EFFECT_EXEC | EFFECT_NETWORK)))
+        return 0;
+    return fail_usage(err,
+                      "%s does more than read, so it could loosen the lock in %s; do without it, "
+                      "or ask the admin to list `%s` there under `plugins`",
+                      load, lock->document.path, name);
+}
