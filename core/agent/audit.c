@@ -61,6 +61,8 @@ void audit_write(const struct agent *agent, const struct call *call, json_object
     json_set(record, "effects", effects_to_json(call->tool->effects));
     json_set(record, "roles", json_object_get(call->tool->roles));
     json_set(record, "grants", grants_of(sandbox_view(agent->sandbox), call->tool));
+    if (call->tool->roles)
+        json_set(record, "visible", json_object_get(sandbox_view(agent->sandbox)->visible));
 
     /* First, so that the files can tell of a call that syslog stopped. */
     struct error err;

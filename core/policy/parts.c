@@ -1,12 +1,13 @@
 #include "policy/parts.h"
 
+#include <fts.h>
 #include <limits.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/programs.h"
 
-enum { LINK_LIMIT = 40, FOLDER_LIMIT = 16 };
+enum { LINK_LIMIT = 40, FOLDER_LIMIT = 16, CONTENTS_LIMIT = 50000 };
 
 struct finder {
     struct parts *parts;
@@ -71,7 +72,8 @@ static char *refusal_of(const struct finder *finder, enum part_kind kind, const 
                         const char *resolved)
 {
     const struct grant *grant = grant_of(finder, resolved);
-    if (grant && (grant->writable || kind == PART_READ))
+    if (grant ? grant->writable || kind == PART_READ
+              : kind == PART_READ && view_shows(finder->view, resolved))
         return NULL;
     if (grant)
         return text_format("%s is granted read-only; `writable: true` in sandbox.mounts, or "
@@ -104,6 +106,25 @@ static size_t add_path(struct finder *finder, enum part_kind kind, const char *f
     return index;
 }
 
+/* Only within grants does the sandbox hide what is denied. A tool may search a folder that is
+ * merely visible, so all in it is judged. Gives a refusal or NULL. */
+static char *add_contents(struct finder *finder, const char *folder)
+{
+    FTS *walk =
+        fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    if (!walk)
+        return text_format("cannot look into %s: %m", folder);
+    size_t count = 0;
+    for (FTSENT *entry; count <= CONTENTS_LIMIT && (entry = fts_read(walk));)
+        if (entry->fts_level && entry->fts_info != FTS_DP && ++count)
+            add(finder, PART_READ, text_copy(entry->fts_path), true);
+    fts_close(walk);
+    return count <= CONTENTS_LIMIT
+               ? NULL
+               : text_format("%s holds over %d files, too many to judge; name a folder within it",
+                             folder, CONTENTS_LIMIT);
+}
+
 static void add_parameter_path(struct finder *finder, enum part_kind kind, const char *given)
 {
     const char *workspace = finder->view->grants->inside;
@@ -118,6 +139,11 @@ static void add_parameter_path(struct finder *finder, enum part_kind kind, const
         part->refusal = text_format("%s is outside the workspace: tools do not expand ~", given);
     if (!part->refusal)
         part->refusal = refusal_of(finder, kind, given, part->text);
+    /* The host's /tmp is not the sandbox's, which holds only what tools put there. */
+    if (!part->refusal && !grant_of(finder, part->text) && !text_is(part->text, "/tmp")) {
+        char *refusal = add_contents(finder, part->text); /* which moves the parts */
+        finder->parts->items[index].refusal = refusal;
+    }
     /* A diff or an error would show what the file holds. */
     if (kind == PART_WRITE && finder->tool->effects & EFFECT_READ)
         add_path(finder, PART_READ, workspace, given, true);

@@ -44,7 +44,7 @@ static bool is_toolchain(const char *folder)
            (!has(folder, ".git") || strrchr(folder, '/')[1] == '.');
 }
 
-static void add_toolchain(struct layout *layout, const char *bin, const char *workspace)
+static void add_toolchain(json_object *system, const char *bin, const char *workspace)
 {
     const char *home = place_home();
     scoped(memory) char *root = path_parent(bin), *local = path_absolute(home, ".local");
@@ -52,16 +52,16 @@ static void add_toolchain(struct layout *layout, const char *bin, const char *wo
         path_within("/tmp", bin))
         return;
     if (text_is(root, local)) {
-        add_existing(layout->system, local, "lib");
-        add_existing(layout->system, local, "pipx");
-        add_existing(layout->system, local, "share/pipx");
-        add_existing(layout->system, local, "share/uv");
+        add_existing(system, local, "lib");
+        add_existing(system, local, "pipx");
+        add_existing(system, local, "share/pipx");
+        add_existing(system, local, "share/uv");
     } else if (!path_within(home, root) && !path_within(workspace, root) && is_toolchain(root)) {
-        add_existing(layout->system, root, ".");
+        add_existing(system, root, ".");
     } else if (text_ends(root, "/.cargo")) {
-        add_existing(layout->system, root, "../.rustup");
+        add_existing(system, root, "../.rustup");
     }
-    add_existing(layout->system, bin, ".");
+    add_existing(system, bin, ".");
 }
 
 /* Root loses its capabilities in the sandbox, but still owns /etc/shadow and the host's keys. */
@@ -79,22 +79,27 @@ static void hide_private_settings(json_object *hidden)
         fts_close(walk);
 }
 
-void layout_make(struct layout *layout, const struct sandbox_plan *plan)
+json_object *layout_system(const char *workspace)
 {
-    *layout = (struct layout){ json_object_new_array(), json_object_new_array(),
-                               json_object_new_array() };
+    json_object *system = json_object_new_array();
     for (size_t i = 0; i < countof(system_folders); i++)
-        add_existing(layout->system, "/", system_folders[i]);
+        add_existing(system, "/", system_folders[i]);
     scoped(memory) char *path = text_copy(getenv("PATH") ?: "");
     for (char *rest = path, *folder; (folder = strsep(&rest, ":"));) {
         scoped(memory) char *bin = *folder == '/' ? path_absolute("/", folder) : NULL;
-        if (bin && !paths_cover(layout->system, bin))
-            add_toolchain(layout, bin, plan->config->workspace);
+        if (bin && !paths_cover(system, bin))
+            add_toolchain(system, bin, workspace);
     }
     scoped(memory) char *resolver = realpath("/etc/resolv.conf", NULL);
     if (resolver)
-        add_existing(layout->system, "/", resolver);
+        add_existing(system, "/", resolver);
+    return system;
+}
 
+void layout_make(struct layout *layout, const struct sandbox_plan *plan)
+{
+    *layout = (struct layout){ layout_system(plan->config->workspace), json_object_new_array(),
+                               json_object_new_array() };
     scoped(memory) char *state = place_state("."), *settings = place_config(".");
     add_resolved(layout->hidden, state);
     add_resolved(layout->hidden, settings);

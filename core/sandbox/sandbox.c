@@ -75,6 +75,11 @@ static void make_view(struct sandbox *sandbox)
     scoped(memory) char *git = workspace_git_home(sandbox->plan.config->workspace);
     if (git)
         view_add(view, git, git, true, NULL);
+    if (sandbox->backend == BACKEND_NONE)
+        return; /* nothing would hide the host's /tmp, or the secrets in /etc */
+    scoped(memory) char *own_tmp = sandbox_path(sandbox, "tmp"); /* $TMPDIR under Landlock */
+    view->visible = layout_system(sandbox->plan.config->workspace);
+    json_push_texts(view->visible, "/tmp", own_tmp);
 }
 
 struct sandbox *sandbox_open(const struct sandbox_plan *plan, struct error *err)

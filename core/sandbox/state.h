@@ -70,6 +70,8 @@ int cell_join(struct sandbox *sandbox, struct cell *cell, struct error *err);
 void cell_close(struct cell *cell, bool stays);
 
 /* layout.c */
+/* The folders of programs, libraries and their settings. */
+json_object *layout_system(const char *workspace);
 void layout_make(struct layout *layout, const struct sandbox_plan *plan);
 void drop_layout(struct layout *layout);
 bool paths_cover(json_object *folders, const char *path);

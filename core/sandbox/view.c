@@ -46,6 +46,25 @@ const struct grant *view_find(const struct view *view, const char *plugin, const
     return best;
 }
 
+/* What lies around a workspace in /tmp is the user's, and no part of the sandbox's own /tmp. */
+static bool shares_tmp_entry(const char *path, const char *workspace)
+{
+    if (!text_starts(workspace, "/tmp/"))
+        return false;
+    const char *end = strchrnul(workspace + strlen("/tmp/"), '/');
+    scoped(memory) char *entry = text_format("%.*s", (int)(end - workspace), workspace);
+    return path_within(path, entry);
+}
+
+bool view_shows(const struct view *view, const char *path)
+{
+    json_each(folder, view->visible)
+        if (path_within(path, json_text(folder)) &&
+            !(text_is(json_text(folder), "/tmp") && shares_tmp_entry(path, view->grants->inside)))
+            return true;
+    return false;
+}
+
 char *path_move(const char *path, const char *from, const char *to)
 {
     scoped(memory) char *relative = text_format("./%s", path + strlen(from));
@@ -60,5 +79,6 @@ void drop_view(struct view *view)
         free(view->grants[i].plugin);
     }
     free(view->grants);
+    json_object_put(view->visible);
     *view = (struct view){ 0 };
 }

@@ -14,6 +14,7 @@ struct grant {
 struct view {
     struct grant *grants;
     size_t count;
+    json_object *visible; /* folders that any command can read with no grant, such as /usr */
 };
 
 /* The workspace, `sandbox.mounts` and each chosen plugin's `read` and `write` paths. */
@@ -29,5 +30,8 @@ char *path_move(const char *path, const char *from, const char *to);
 
 /* The closest grant that holds an absolute, folded path as that plugin names it, or NULL. */
 const struct grant *view_find(const struct view *view, const char *plugin, const char *inside);
+
+/* Whether a resolved path that no grant holds may be read all the same. */
+bool view_shows(const struct view *view, const char *path);
 
 void drop_view(struct view *view);

@@ -84,7 +84,7 @@ def test_paths_are_judged_by_link_and_target(rein):
         "named": "plain",
         "out": rein.home,
         "loop": "loop",
-        "dangling": "/etc/new",
+        "dangling": "/var/new",
     }
     for name, target in links.items():
         (rein.workspace / name).symlink_to(target)
@@ -102,7 +102,7 @@ def test_paths_are_judged_by_link_and_target(rein):
     for path in [*denied, f"{rein.workspace}-twin/a", "/proc/self/cwd/plain", "dangling"]:
         assert verdict(rein, "read_file", path=path) == writing(rein, path) == "deny", path
     assert verdict(rein, "read_file", path=f"{rein.workspace}/secrets") == "allow"
-    assert "sandbox.mounts" in rein.call("read_file", {"path": "/etc/passwd"}, status=3)["error"]
+    assert "sandbox.mounts" in rein.call("read_file", {"path": "/var/log/x"}, status=3)["error"]
 
 
 def test_the_protections(rein):

@@ -22,7 +22,7 @@ static void judge_again(struct review *review, json_object *record)
                          .roles = json_get(record, "roles") };
     json_each(effect, json_get(record, "effects"))
         tool.effects |= (unsigned)effect_named(json_text(effect) ?: "");
-    scoped(view) struct view view = { 0 };
+    scoped(view) struct view view = { .visible = json_object_get(json_get(record, "visible")) };
     const char *workspace = json_string(record, "workspace");
     view_add(&view, workspace, workspace, true, NULL);
     json_each_member(inside, writable, json_get(record, "grants"))
