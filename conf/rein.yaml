@@ -63,7 +63,7 @@ sets:
 
 limits:
   rounds: 25
-  repeats: 5
+  repeats: 10
   tool_seconds: 120
   output_kb: 48
   spill_mb: 64
