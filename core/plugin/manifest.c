@@ -3,6 +3,8 @@
 #include <rein/plugin.h>
 
 #include "base/elf.h"
+#include "base/schema.h"
+#include "plugin/booleans.h"
 #include "plugin/roles.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -35,7 +37,11 @@ static int add_parameter(json_object *tool, json_object *parameter, struct error
         return fail_usage(err, "`%s` has no C type; use REIN_JSON for it", name);
 
     json_push(json_get(tool, "parameters"), json_make("name", name, "c", kind));
-    if (!json_has(parameter, "default") && !json_flag(parameter, "optional", false))
+    /* A default that does not fit is never filled in, and C must not get NULL for it. */
+    json_object *preset = json_get(parameter, "default");
+    bool has_default = preset ? schema_fits(parameter, parameter, preset, &(size_t){ 0 })
+                              : json_has(parameter, "default");
+    if (!has_default && !json_flag(parameter, "optional", false))
         json_push(json_get(schema, "required"), name);
     json_object *property = json_copy(parameter);
     json_object_object_del(property, "name");
@@ -142,6 +148,7 @@ static int read_note(void *context, const struct elf_note *note)
     }
     if (json_count(tools) == TOOL_LIMIT)
         return fail_usage(err, "it has more than %d tools; split it", TOOL_LIMIT);
+    booleans_restore(parsed);
     json_object *tool = tool_from_note(parsed, err);
     return tool ? json_push(tools, tool) : -1;
 }

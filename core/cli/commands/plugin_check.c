@@ -29,10 +29,8 @@ static void check_schema(struct check *check, json_object *schema, const char *w
     if (text_is(type, "array") && !json_has(schema, "items") && !json_has(schema, "prefixItems"))
         report(check, "%s is an array without `items`, which OpenAI refuses; say what it holds",
                where);
-    if (json_has(schema, "$ref") && !schema_referent(check->tool->schema, schema))
-        report(check, "the $ref of %s leads nowhere; point it into the same schema", where);
-    else if (json_get(schema, "default") && !strstr(json_dump(schema), "\"$ref\"") &&
-             schema_check(schema, json_get(schema, "default"), &mismatch) < 0)
+    if (json_get(schema, "default") && !strstr(json_dump(schema), "\"$ref\"") &&
+        schema_check(schema, json_get(schema, "default"), &mismatch) < 0)
         report(check, "the default of %s does not fit its own schema: %s", where, mismatch.text);
     json_each(name, json_has(schema, "properties") ? json_get(schema, "required") : NULL)
         if (!json_has(json_get(schema, "properties"), json_text(name) ?: ""))
@@ -53,6 +51,9 @@ static void check_root(struct check *check)
             "Anthropic refuses anyOf, oneOf and allOf at the root of a schema; move them into a parameter");
     if (text_is_blank(check->tool->description))
         report(check, "it has no description, which Bedrock refuses; say what it does");
+    struct error err;
+    if (schema_vet(schema, &err) < 0)
+        report(check, "%s", err.text);
     check_schema(check, schema, "its input");
 }
 
