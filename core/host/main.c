@@ -113,7 +113,9 @@ static void obey(struct call *call, const struct frame *frame, char **argv)
 {
     struct error err;
     scoped(json) json_object *request = NULL;
-    if (frame->type != FRAME_LOAD && frame->length)
+    if (frame->type == FRAME_START || frame->type == FRAME_CALL)
+        request = json_parse_record(frame->bytes, frame->length, &err);
+    else if (frame->type != FRAME_LOAD && frame->length)
         json_parse(frame->bytes, frame->length, &request, &err);
 
     switch (frame->type) {

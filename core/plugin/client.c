@@ -9,8 +9,10 @@
 #include "plugin/manifest.h"
 #include "plugin/settings.h"
 
-/* How long a cancelled tool, a stop hook or a dying host is waited for. */
+/* How long a cancelled tool or a dying host is waited for. */
 #define GRACE_SECONDS 2.0
+/* A stop hook may itself be waiting for a server to exit. */
+#define STOP_SECONDS 5.0
 enum { REPLY_LIMIT = 16 << 20, CHUNK = 1 << 16 };
 
 enum outcome { SUCCEEDED, FAILED, PENDING, LOST, TIMED_OUT, CANCELLED };
@@ -240,7 +242,7 @@ void drop_client(struct client *client)
     struct error ignored;
     if (client->running) {
         frame_send(client->host.stream, FRAME_STOP, NULL, 0);
-        bool stopped = await(client, GRACE_SECONDS, &nowhere, NULL, &ignored) <= FAILED;
+        bool stopped = await(client, STOP_SECONDS, &nowhere, NULL, &ignored) <= FAILED;
         end(client, stopped ? GRACE_SECONDS : 0, &ignored);
     }
     json_object_put(take(client->declared));

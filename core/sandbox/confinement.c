@@ -23,6 +23,8 @@ static json_object *environment(struct sandbox *sandbox, const struct host_needs
                   json_string(sandbox->folders, "storage"));
     if (in_image) {
         json_update(env, sandbox->image.env);
+        if (!(needs->effects & EFFECT_EXEC)) /* iconv's modules must be those of the host's libc */
+            json_set(env, "GCONV_PATH", INSIDE_LIBRARIES "/gconv");
     } else {
         const char *const passed[] = { "PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME" };
         for (size_t i = 0; i < countof(passed); i++)

@@ -47,7 +47,7 @@ static int review_audit(struct review *review, const char *named, struct error *
     scoped(lines) struct lines lines = { fd, path, .limit = RECORD_LIMIT };
     int status;
     while ((status = lines_next(&lines, err)) > 0) {
-        scoped(json) json_object *record = json_parse_object(lines.text, lines.length, err);
+        scoped(json) json_object *record = json_parse_record(lines.text, lines.length, err);
         if (json_string(record, "tool") && json_string(record, "verdict") &&
             text_starts(json_string(record, "workspace") ?: "", "/"))
             judge_again(review, record);
