@@ -115,23 +115,26 @@ static int discard(void *, const char *, size_t, struct error *)
     return 0;
 }
 
-/* One byte tells the size, and needs no right to list the bucket. 0 if there is no such object. */
-static int find_object(struct s3 *s3, struct http *http, json_object *objects, struct error *err)
+/* One byte tells the size, and needs no right to list the bucket. On failure, gives the HTTP status
+ * through `refusal`. */
+static int find_object(struct s3 *s3, struct http *http, json_object *objects, long *refusal,
+                       struct error *err)
 {
     scoped(memory) char *url = s3_object_url(s3, s3->key);
     scoped(json) json_object *headers = json_make("range", "bytes=0-0");
     scoped(http_response) struct http_response response = { 0 };
-    if (s3_get(s3, http, &(struct http_request){ url, headers, .receive = discard }, NULL,
-               &response, err) < 0 &&
-        response.status != 416)
-        return response.status == 404 ? 0 : -1;
+    int status = s3_get(s3, http, &(struct http_request){ url, headers, .receive = discard }, NULL,
+                        &response, err);
+    *refusal = response.status;
+    if (status < 0 && response.status != 416)
+        return -1;
     const char *range = http_header(http, "content-range"),
                *total = range ? strchr(range, '/') : NULL;
     const char *size = response.status == 416 ? "0" : total ? total + 1 : http_header(http, "content-length") ?: "0";
     json_push(objects,
               json_make("key", s3->key, "name", "", "size", (int64_t)strtoll(size, NULL, 10), "tag",
                         http_header(http, "etag")));
-    return 1;
+    return 0;
 }
 
 static void add_listed(struct s3 *s3, json_object *objects, const char *page, const char *prefix)
@@ -185,6 +188,17 @@ json_object *s3_find(struct s3 *s3, struct error *err)
 {
     scoped(http) struct http *http = http_open();
     scoped(json) json_object *objects = json_object_new_array();
-    int found = *s3->key && !text_ends(s3->key, "/") ? find_object(s3, http, objects, err) : 0;
-    return found < 0 || (!found && list_folder(s3, http, objects, err) < 0) ? NULL : take(objects);
+    long refusal = 404;
+    if (*s3->key && !text_ends(s3->key, "/") && find_object(s3, http, objects, &refusal, err) == 0)
+        return take(objects);
+    if (refusal != 404 && refusal != 403)
+        return NULL;
+    /* A missing key is a 403 for one who may list only some prefixes. If nothing lies under it
+     * either, that refusal is the error to report. */
+    struct error listing;
+    if (list_folder(s3, http, objects, &listing) == 0)
+        return take(objects);
+    if (refusal == 404 || cancel_check(s3->cancel, &listing) < 0)
+        *err = listing;
+    return NULL;
 }
