@@ -10,3 +10,6 @@ enum { FETCH_FILE_LIMIT = 100000 };  /* in one folder or prefix */
  * folder, such as a link that leads out of it, is left out with a notice. */
 int copy_input(const char *from, const char *to, const struct listener *listener,
                const struct cancel *cancel, struct error *err);
+
+/* A string that changes with the name or the bytes of any file that copy_input would copy. */
+json_object *digest_input(const char *path, const struct cancel *cancel, struct error *err);

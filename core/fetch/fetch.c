@@ -56,3 +56,25 @@ int fetch_inputs(const struct config *config, json_object *sources, const char *
     }
     return 0;
 }
+
+static json_object *identify(const struct config *config, const char *source, struct cancel *cancel,
+                             struct error *err)
+{
+    if (!text_starts(source, S3_SCHEME))
+        return digest_input(source, cancel, err);
+    scoped(s3) struct s3 s3;
+    return s3_open(&s3, config, source, NULL, cancel, err) < 0 ? NULL : s3_find(&s3, err);
+}
+
+json_object *inputs_identify(const struct config *config, json_object *sources,
+                             struct cancel *cancel, struct error *err)
+{
+    scoped(json) json_object *named = name_inputs(sources, err);
+    json_each_member(name, source, named) {
+        json_object *identity = identify(config, json_text(source), cancel, err);
+        if (!identity)
+            return NULL;
+        json_set(named, name, identity);
+    }
+    return take(named);
+}

@@ -8,6 +8,10 @@
 int fetch_inputs(const struct config *config, json_object *sources, const char *folder,
                  const struct listener *listener, struct cancel *cancel, struct error *err);
 
+/* Each input's name to what tells its content apart: a digest, or for s3:// the listing. */
+json_object *inputs_identify(const struct config *config, json_object *sources,
+                             struct cancel *cancel, struct error *err);
+
 /* Tell the model what `folder` holds, under the name that tools have for it. Bounded; NULL if it
  * holds no file. */
 char *inputs_describe(const char *folder, const char *shown_as);

@@ -4,17 +4,13 @@
 #include "agent/agent.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/schema.h"
 #include "base/text.h"
+#include "fetch/fetch.h"
 #include "serve/batch/batch.h"
 #include "serve/flags.h"
 
-enum {
-    JOB_LIMIT = 1000,
-    SHARD_LIMIT = 100000,
-    RESULT_LIMIT = 64 << 20,
-    BAR_WIDTH = 30,
-    TOO_MANY_REQUESTS = 429
-};
+enum { JOB_LIMIT = 1000, SHARD_LIMIT = 100000, BAR_WIDTH = 30, TOO_MANY_REQUESTS = 429 };
 
 struct batch {
     const struct launch *launch;
@@ -25,6 +21,8 @@ struct batch {
     double quiet_until;   /* after a rate limit, no task sends a request before this */
     json_object *notices; /* each is told once */
     long working;
+    bool was_stopped;
+    atomic_bool cannot_store;
 };
 
 struct worker {
@@ -74,66 +72,95 @@ static void on_event(void *context, json_object *event)
         cancel_sleep(&worker->cancel, wait, &(struct error){ 0 });
 }
 
-static json_object *attempt(struct worker *worker, json_object *task, const char *workspace,
-                            struct error *err)
+static json_object *attempt(struct worker *worker, const struct config *config,
+                            const struct task *task, struct error *err)
 {
-    const struct flags *flags = worker->batch->launch->flags;
-    if (folder_remove(workspace, err) < 0 || folder_make(workspace, err) < 0)
-        return NULL;
-    pthread_mutex_lock(&worker->batch->lock);
-    scoped(config) struct config *config = config_copy(worker->batch->launch->config, workspace);
-    pthread_mutex_unlock(&worker->batch->lock);
-
-    const char *schema_path =
-        json_has(task, "schema") ? json_string(task, "schema") : flags_value(flags, "schema");
-    scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err)
-                                                   : json_object_get(json_get(task, "schema"));
     struct agent_options options = { .front.listener = { on_event, worker },
                                      .cancel = &worker->cancel,
-                                     .yes = flags_count(flags, "yes"),
+                                     .yes = flags_count(worker->batch->launch->flags, "yes"),
                                      .converses = true };
-    scoped(agent) struct agent *agent =
-        schema_path && !schema ? NULL : agent_open(config, &options, err);
-    if (!agent || agent_begin(agent, NULL, err) < 0)
-        return NULL;
-    return agent_turn(
-        agent, &(struct task){ json_string(task, "prompt"), json_get(task, "files"), schema });
+    scoped(agent) struct agent *agent = agent_open(config, &options, err);
+    return !agent || agent_begin(agent, NULL, err) < 0 ? NULL : agent_turn(agent, task);
 }
 
-static bool is_done(const char *path)
+/* Every further answer would be paid for and lost. */
+static int give_up(struct batch *batch, struct error *err)
 {
-    struct error ignored;
-    scoped(buffer) struct buffer text = { 0 };
-    scoped(json) json_object *result =
-        file_read(path, RESULT_LIMIT, &text, &ignored) < 0
-            ? NULL
-            : json_parse_object(buffer_text(&text), text.length, &ignored);
-    return json_int(result, "exit", -1) == 0;
+    batch->cannot_store = true;
+    cancel_request(batch->launch->stop);
+    return fail(err, "%s; the batch stops, so mend that and run it again", err->text);
 }
 
-/* 1 if an earlier run did it. */
-static int do_task(struct worker *worker, json_object *task, struct error *err)
+/* NULL for a task with no schema. */
+static int load_schema(const struct batch *batch, json_object *line, json_object **schema,
+                       struct error *err)
 {
-    const char *id = json_string(task, "id");
-    if (!id)
-        return fail(err, "%s", json_string(task, "error"));
-    scoped(memory) char *path = text_format("%s/%s.json", worker->batch->out, id),
-                        *workspace = text_format("%s/%s.work", worker->batch->out, id);
-    if (is_done(path))
+    const char *path = json_has(line, "schema") ? json_string(line, "schema")
+                                                : flags_value(batch->launch->flags, "schema");
+    *schema = path ? answer_schema_load(path, err) : json_object_get(json_get(line, "schema"));
+    if (path)
+        return *schema ? 0 : -1;
+    return *schema && schema_vet(*schema, err) < 0 ? fail_within(err, "schema: ") : 0;
+}
+
+/* 1 if `earlier`, a success or NULL, answers the task as it is now. */
+static int settle(struct worker *worker, const struct slot *slot, json_object *line,
+                  json_object *earlier, struct error *err)
+{
+    struct batch *batch = worker->batch;
+    pthread_mutex_lock(&batch->lock);
+    scoped(config) struct config *config = config_copy(batch->launch->config, slot->workspace);
+    pthread_mutex_unlock(&batch->lock);
+    scoped(json) json_object *schema = NULL, *inputs = NULL, *end = NULL;
+    if (load_schema(batch, line, &schema, err) == 0)
+        inputs = inputs_identify(config, json_get(line, "files"), &worker->cancel, err);
+    if (earlier && !inputs)
+        return fail(err, "%s; its earlier result stays, but may be out of date", err->text);
+
+    struct task task = { json_string(line, "prompt"), json_get(line, "files"), schema };
+    scoped(memory) char *digest = inputs ? task_digest(&task, inputs) : NULL;
+    if (text_is(json_string(earlier, "task_digest"), digest))
         return 1;
-    scoped(json) json_object *end = attempt(worker, task, workspace, err)
-                                        ?: json_make("type", "end", "status", "failed", "exit",
-                                                     (int)err->fault, "error", err->text);
-    rmdir(workspace); /* it stays only if the task left files */
-    json_set(end, "id", id);
-    scoped(memory) char *text = text_format("%s\n", json_dump(end));
-    if (file_replace(path, text, strlen(text), 0644, err) < 0)
+    if (earlier && !json_has(earlier, "task_digest") &&
+        !result_contradicts(earlier, &task, inputs)) {
+        json_set(earlier, "task_digest", digest);
+        return slot_store(slot, earlier, err) < 0 ? give_up(batch, err) : 1;
+    }
+
+    if (slot_check_room(slot, err) < 0)
+        return give_up(batch, err);
+    if (slot_clear(slot, err) < 0)
         return -1;
+    end = (inputs ? attempt(worker, config, &task, err) : NULL)
+              ?: json_make("type", "end", "status", "failed", "exit", (int)err->fault, "error",
+                           err->text);
+    rmdir(slot->workspace); /* it stays only if the task left files */
+    json_set(end, "task_digest", digest);
+    if (slot_store(slot, end, err) < 0)
+        return give_up(batch, err);
     if (json_int(end, "exit", 0))
-        return fail(err, "%s: %s", id,
+        return fail(err, "%s",
                     json_string(end, "error")
                         ?: "a call needed approval; pass --yes, or change the policy");
     return 0;
+}
+
+/* 1 if an earlier run did it. */
+static int do_task(struct worker *worker, json_object *line, struct error *err)
+{
+    const char *id = json_string(line, "id");
+    if (!id)
+        return fail(err, "%s", json_string(line, "error"));
+    scoped(slot) struct slot slot;
+    scoped(json) json_object *earlier = NULL;
+    int status = slot_claim(&slot, worker->batch->out, id, err);
+    if (status < 0 && err->fault != FAULT_REFUSED)
+        give_up(worker->batch, err);
+    if (status == 0)
+        status = slot_read_success(&slot, &earlier, err);
+    if (status == 0)
+        status = settle(worker, &slot, line, earlier, err);
+    return status < 0 ? fail_within(err, "%s: ", id) : status;
 }
 
 static void *work(void *context)
@@ -141,7 +168,7 @@ static void *work(void *context)
     struct worker *worker = context;
     struct batch *batch = worker->batch;
     pthread_mutex_lock(&batch->lock);
-    while (!worker->cancel.requested && batch->next < json_count(batch->tasks)) {
+    while (!batch->launch->stop->requested && batch->next < json_count(batch->tasks)) {
         scoped(json) json_object *task = json_copy(json_at(batch->tasks, batch->next++));
         pthread_mutex_unlock(&batch->lock);
         struct error err;
@@ -154,6 +181,7 @@ static void *work(void *context)
         ++*(status < 0 ? &batch->failed : status ? &batch->kept : &batch->done);
         draw_progress(batch, false);
     }
+    batch->was_stopped |= batch->launch->stop->requested;
     if (--batch->working == 0)
         cancel_request(batch->launch->stop);
     pthread_mutex_unlock(&batch->lock);
@@ -175,11 +203,8 @@ static int work_through(struct batch *batch, long jobs, struct error *err)
     if (next == workers)
         return fail(err, "cannot start a thread");
 
-    /* A signal requests the stop, and so does the last worker to finish. */
+    /* A signal requests the stop. So does a worker that cannot store, and the last to finish. */
     cancel_poll(batch->launch->stop, NULL, 0, 0, err);
-    pthread_mutex_lock(&batch->lock);
-    bool was_interrupted = batch->working;
-    pthread_mutex_unlock(&batch->lock);
     for (struct worker *worker = workers; worker < next; worker++)
         cancel_request(&worker->cancel);
     for (struct worker *worker = workers; worker < next; worker++) {
@@ -187,7 +212,7 @@ static int work_through(struct batch *batch, long jobs, struct error *err)
         drop_cancel(&worker->cancel);
     }
     draw_progress(batch, true);
-    return was_interrupted ? FAULT_INTERRUPTED : batch->failed > 0;
+    return batch->was_stopped && !batch->cannot_store ? FAULT_INTERRUPTED : batch->failed > 0;
 }
 
 static json_object *shard_of(json_object *tasks, long shards, struct error *err)
@@ -224,6 +249,10 @@ static int run(const struct launch *launch, struct error *err)
     if (prints_job)
         return job_print(launch, path, named, shards, err);
 
+    const char *schema_path = flags_value(flags, "schema");
+    scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
+    if (schema_path && !schema)
+        return -1;
     scoped(json) json_object *all = tasks_load(path, err),
                              *tasks = all ? shard_of(all, shards, err) : NULL,
                              *notices = json_object_new_object();

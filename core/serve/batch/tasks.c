@@ -1,13 +1,12 @@
-#include <fcntl.h>
-
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/schema.h"
 #include "base/text.h"
+#include "model/reply.h"
 #include "serve/batch/batch.h"
 #include "session/session.h"
 
-enum { LINE_LIMIT = 16 << 20, TASK_LIMIT = 1000000 };
+enum { LINE_LIMIT = 16 << 20, TASK_LIMIT = 1000000, CONVERTED_LIMIT = 1 << 30 };
 
 static const char task_schema[] =
     "{\"type\":\"object\",\"additionalProperties\":false,\"required\":[\"prompt\"],\"properties\":{"
@@ -29,6 +28,7 @@ static json_object *located(const struct loading *loading, const char *source)
 static int settle(const struct loading *loading, json_object *task, size_t line, struct error *err)
 {
     struct mismatch mismatch;
+    replace_nuls(task, NULL);
     schema_fill(loading->schema, task);
     if (schema_check(loading->schema, task, &mismatch) < 0)
         return fail(err, "%s", mismatch.text);
@@ -50,13 +50,26 @@ static int settle(const struct loading *loading, json_object *task, size_t line,
     return 0;
 }
 
+static json_object *parse_line(const struct lines *lines, struct error *err)
+{
+    if (lines->is_cut)
+        return fail_usage(err, "the line is over %d MiB; give its text as a file",
+                          LINE_LIMIT >> 20),
+               NULL;
+    for (size_t at = 0, size; at < lines->length; at += size)
+        if (!(size = utf8_decode(lines->text + at, lines->length - at, &(uint32_t){ 0 })))
+            return fail_usage(err, "byte %zu is not UTF-8; save the file as UTF-8", at + 1), NULL;
+    json_object *task = json_parse_object(lines->text, lines->length, err);
+    if (!task)
+        error_set(err, FAULT_USAGE, "%s; each line must be one JSON object", err->text);
+    return task;
+}
+
 json_object *tasks_load(const char *path, struct error *err)
 {
-    scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        error_set(err, FAULT_USAGE, "cannot read %s: %m", path);
+    scoped(fd) int fd = file_open_text(path, CONVERTED_LIMIT, err);
+    if (fd < 0)
         return NULL;
-    }
     scoped(memory) char *folder = path_parent(path);
     scoped(json) json_object *schema = json_literal(task_schema), *seen = json_object_new_object(),
                              *tasks = json_object_new_array();
@@ -65,12 +78,7 @@ json_object *tasks_load(const char *path, struct error *err)
     while ((status = lines_next(&lines, err)) > 0 && json_count(tasks) < TASK_LIMIT) {
         if (text_is_blank(lines.text) && strlen(lines.text) == lines.length)
             continue;
-        error_set(err, FAULT_USAGE, "the line is over %d MiB; give its text as a file",
-                  LINE_LIMIT >> 20);
-        scoped(json) json_object *task =
-            lines.is_cut ? NULL : json_parse_object(lines.text, lines.length, err);
-        if (!task && !lines.is_cut)
-            error_set(err, FAULT_USAGE, "%s; each line must be one JSON object", err->text);
+        scoped(json) json_object *task = parse_line(&lines, err);
         bool is_sound =
             task && settle(&(struct loading){ folder, schema, seen }, task, lines.number, err) == 0;
         json_push(tasks, is_sound ? take(task) : json_make("error", err->text));
