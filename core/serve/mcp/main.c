@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/image.h"
 #include "base/text.h"
+#include "model/reply.h"
 #include "serve/mcp/peer.h"
 #include "serve/program.h"
 
@@ -36,6 +37,7 @@ static bool is_modern(const struct service *service)
 
 static json_object *elicitation_of(json_object *question)
 {
+    replace_nuls(json_get(question, "preview"), NULL);
     const char *rule = json_string(question, "rule");
     scoped(memory) char *preview =
         json_has(question, "preview")
@@ -86,6 +88,7 @@ static struct answer ask(void *context, json_object *question, struct cancel *)
         : is_modern(service)
             ? answer_given(service, question)
             : peer_ask(&service->peer, "elicitation/create", elicitation_of(question));
+    replace_nuls(given, NULL);
     return (struct answer){ .kind = !given ? ANSWER_NOBODY
                                     : text_is(json_string(given, "action"), "accept") ? ANSWER_YES
                                                                                       : ANSWER_NO };
@@ -174,6 +177,7 @@ static json_object *refusal(int code, const char *message)
 /* A result, or an error with its `code`. */
 static json_object *serve(struct service *service, const char *method)
 {
+    replace_nuls(json_get(service->params, "name"), NULL);
     const char *name = json_string(service->params, "name");
     if (text_is(method, "initialize"))
         return initialize(service);

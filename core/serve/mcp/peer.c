@@ -135,5 +135,5 @@ json_object *peer_ask(struct peer *peer, const char *method, json_object *params
         pthread_cond_wait(&peer->changed, &peer->lock);
     scoped(json) json_object *response = take(peer->response);
     pthread_mutex_unlock(&peer->lock);
-    return json_object_get(json_get(response, "result"));
+    return json_get(response, "error") ? NULL : json_object_get(json_get(response, "result"));
 }
