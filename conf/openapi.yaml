@@ -36,7 +36,7 @@ paths:
   /v1/sessions/{id}:
     parameters: [{$ref: "#/components/parameters/id"}]
     delete:
-      responses: {"204": {description: Its workspace and log are removed.}, default: {$ref: "#/components/responses/Error"}}
+      responses: {"204": {description: Its workspace and log are gone.}, default: {$ref: "#/components/responses/Error"}}
   /v1/sessions/{id}/messages:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
@@ -94,8 +94,8 @@ components:
         application/json: {schema: {required: [type, status, session, text], properties: {status: {enum: [done, failed, limit, interrupted]}}}}
     Error:
       description: >
-        400 a bad request, 401 no token, 403 outside the workspace, 404 not found, 405 another method,
-        409 the session is busy, 413 too large, 429 too many sessions, 502 the model failed, 503 stopping.
+        400 a bad request, 401 no token, 403 outside the workspace or not approved, 404 not found, 405 another method,
+        409 the session is busy, 413 too large, 429 too many sessions, 500 the server failed, 502 the model failed, 503 stopping.
       content: {application/json: {schema: {required: [error], properties: {error: {required: [message]}}}}}
   schemas:
     Health:
@@ -125,13 +125,31 @@ components:
       additionalProperties: false
       properties: {answer: {enum: ["y", "n", a, "yes", "no", always]}, reason: {type: string}}
     ChatRequest:
+      description: A field that rein cannot honour is taken only with the value that changes nothing.
       required: [messages]
+      additionalProperties: false
       properties:
-        stream: {type: [boolean, "null"]}
         messages:
           type: array
           minItems: 1
-          items: {type: object, required: [role], properties: {role: {enum: [system, developer, user, assistant, tool]}}}
+          items:
+            type: object
+            required: [role]
+            properties:
+              role: {enum: [system, developer, user, assistant, tool]}
+              content:
+                type: [string, array, "null"]
+                items: {type: object, required: [type], properties: {type: {enum: [text, refusal]}, text: {type: string}}}
+              tool_calls:
+                type: [array, "null"]
+                items:
+                  type: object
+                  required: [id, function]
+                  properties:
+                    id: {type: string}
+                    function: {type: object, required: [name, arguments], properties: {name: {type: string}, arguments: {type: string}}}
+              audio: {type: "null"}
+              function_call: {type: "null"}
         tools:
           type: [array, "null"]
           maxItems: 128
@@ -142,4 +160,64 @@ components:
               function:
                 type: object
                 required: [name]
-                properties: {name: {type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}, parameters: {type: object}}
+                properties:
+                  name: {type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
+                  parameters: {type: [object, "null"]}
+                  strict: {type: [boolean, "null"]}
+        tool_choice:
+          anyOf:
+            - {enum: [none, auto, required, null]}
+            - {type: object, required: [function], properties: {function: {type: object, required: [name], properties: {name: {type: string}}}}}
+            - type: object
+              required: [allowed_tools]
+              properties:
+                allowed_tools:
+                  type: object
+                  required: [mode, tools]
+                  properties:
+                    mode: {enum: [auto, required]}
+                    tools:
+                      type: array
+                      items: {type: object, required: [function], properties: {function: {type: object, required: [name], properties: {name: {type: string}}}}}
+        parallel_tool_calls: {type: [boolean, "null"]}
+        response_format:
+          type: [object, "null"]
+          required: [type]
+          additionalProperties: false
+          properties:
+            type: {enum: [text, json_object, json_schema]}
+            json_schema: {type: [object, "null"], properties: {schema: {type: object}}}
+        temperature: {type: [number, "null"], minimum: 0, maximum: 2}
+        reasoning_effort: {enum: [none, minimal, low, medium, high, xhigh, max, null]}
+        max_completion_tokens: {type: [integer, "null"], minimum: 1, maximum: 1000000000}
+        max_tokens: {type: [integer, "null"], minimum: 1, maximum: 1000000000}
+        stream: {type: [boolean, "null"]}
+        stream_options: {type: [object, "null"]}
+        # These cannot be honoured.
+        "n": {enum: [1, null]}
+        top_p: {enum: [1, null]}
+        frequency_penalty: {enum: [0, null]}
+        presence_penalty: {enum: [0, null]}
+        logit_bias: {enum: [{}, null]}
+        logprobs: {enum: [false, null]}
+        top_logprobs: {enum: [0, null]}
+        stop: {enum: [[], null]}
+        verbosity: {enum: [medium, null]}
+        modalities: {enum: [[text], null]}
+        functions: {enum: [[], null]}
+        function_call: {enum: [none, null]}
+        seed: {type: "null"}
+        audio: {type: "null"}
+        moderation: {type: "null"}
+        web_search_options: {type: "null"}
+        # These do not change the answer.
+        model: {}
+        metadata: {}
+        prediction: {}
+        prompt_cache_key: {}
+        prompt_cache_options: {}
+        prompt_cache_retention: {}
+        safety_identifier: {}
+        service_tier: {}
+        store: {}
+        user: {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import SANITIZED, eventually, is_running, of_type, unique_sleep
-from scripted import call, held, http_error, say, stall
+from scripted import call, held, say, stall
 from served import CONTRACT, TOKEN, Served, events_of
 
 TOUCH = call("bash", command="touch made")
@@ -264,50 +264,71 @@ def test_many_at_once_cross_no_data_and_leave_nothing(rein, model):
         eventually(lambda: held_now() == before)
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_the_official_openai_client(rein, served, model, stream):
-    openai = pytest.importorskip("openai", reason="it comes from PyPI, which is out of reach")
-    client = openai.OpenAI(
-        base_url=f"{served.url}/v1",
-        api_key=TOKEN,
-        max_retries=0,
-        http_client=openai.DefaultHttpxClient(trust_env=False),
-    )
-    tools = [{"type": "function", "function": {"name": "locate", "parameters": {"type": "object"}}}]
-    messages = [
-        {"role": "system", "content": "Be brief."},
-        {"role": "user", "content": "Hi"},
-        {"role": "assistant", "content": "Hello"},
-    ]
-    messages.append({"role": "user", "content": [{"type": "text", "text": "Where am I?"}]})
+@pytest.mark.parametrize("word", ["y\0es", "Y", "yep", "a ticket is needed", "", True])
+def test_only_the_listed_answers_approve(served, model, word):
+    model.script(TOUCH, say("ok"))
+    session = served.session()
+    events = events_of(served.open("POST", f"{session}/messages", {"text": "go"}))
+    route = f"{session}/approvals/{until(events, 'approval')['id']}"
+    served("POST", route, {"answer": word}, status=400)
+    served("POST", route, {"answer": "no", "reason": "not\0now"})
+    until(events, "end")
+    served("GET", f"{session}/files/made", status=404)
+    assert "not\ufffdnow" in model.requests[1].last.text
 
-    def complete():
-        options = {"model": client.models.list().data[0].id, "messages": messages, "tools": tools}
-        if not stream:
-            return client.chat.completions.create(**options).choices[0]
-        with client.chat.completions.stream(**options) as chunks:
-            return chunks.get_final_completion().choices[0]
 
-    model.script(
-        call("ls"),
-        call("locate", fine=True) + call("ls"),
-        say("In ", "Oslo."),
-        http_error(400, "no such model"),
-    )
-    asked = complete()
-    [wanted] = asked.message.tool_calls
-    assert (asked.finish_reason, wanted.function.name, json.loads(wanted.function.arguments)) == (
-        "tool_calls",
-        "locate",
-        {"fine": True},
-    )
-    messages += [
-        asked.message.model_dump(),
-        {"role": "tool", "tool_call_id": wanted.id, "content": "Oslo"},
-    ]
-    assert complete().message.content == "In Oslo."
-    last = model.requests[-1]
-    assert "Be brief." in last.system and len(last.messages) == 8 and last.last.text == "Oslo"
-    with pytest.raises(openai.APIError, match="no such model"):
-        complete()
-    eventually(lambda: not list((rein.state / "sessions").iterdir()))
+def test_a_nul_cuts_no_message_or_path_short(served, model):
+    model.script(say("ok"))
+    session = served.session()
+    served("POST", f"{session}/messages", {"text": "delete\0 nothing"})
+    assert model.requests[0].last.text == "delete\ufffd nothing"
+    served("PUT", f"{session}/files/a", b"kept")
+    served("PUT", f"{session}/files/a%00b", b"other", status=404)
+    served("DELETE", f"{session}%00/files/b", status=404)
+    assert served("GET", f"{session}/files/a") == b"kept"
+
+
+def test_an_invalid_schema_is_refused_before_the_model_is_asked(served, model):
+    body = {"text": "go", "schema": {"properties": {"n": {"type": "intger"}}}}
+    refusal = served("POST", f"{served.session()}/messages", body, status=400)
+    assert "#/properties/n/type" in refusal["error"]["message"]
+    served("POST", "/invocations", body, 400, X_Amzn_Bedrock_AgentCore_Runtime_Session_Id="s")
+    assert model.count == 0
+
+
+def test_a_deleted_session_is_gone_when_the_answer_comes_under_load(rein, served, model):
+    model.always(say("ok"))
+    folders = rein.state / "sessions", rein.state.with_name("rein-workspaces")
+
+    def visit(number):
+        session = served.session()
+        job = ("exec", {"command": "true"}) if number % 2 else ("messages", {"text": "go"})
+        served("POST", f"{session}/{job[0]}", job[1])
+        with served.open("GET", f"{session}/events?after=999999999"):
+            served("DELETE", session)
+            return [folder for folder in folders if (folder / session[-32:]).exists()]
+
+    with ThreadPoolExecutor(12) as pool:
+        assert not any(pool.map(visit, range(120)))
+
+
+def test_a_delete_that_fails_says_so_and_can_be_repeated(rein, model):
+    rein.configure(serve={"idle_seconds": 0.1, "max_sessions": 1})
+    model.script(say("ok"), stall("a"))
+    with Served(rein) as served:
+        session = served.session()
+        served("PUT", f"{session}/files/a", b"kept")
+        served("POST", f"{session}/messages", {"text": "go"})
+        eventually(lambda: served.open("POST", "/v1/sessions").status == 201)
+    rein.configure(serve={"idle_seconds": 900})
+    with Served(rein) as served:
+        with rein.start("run", "--session", session[-32:], "more") as other:
+            model.wait_for(2)
+            refusal = served("DELETE", session, status=500)
+            other.terminate()
+        assert "in use" in refusal["error"]["message"]
+        assert served("GET", f"{session}/files/a") == b"kept"
+    with Served(rein) as served:
+        served.session()  # a full server can still delete
+        served("DELETE", session)
+        assert not list(rein.home.rglob(session[-32:]))

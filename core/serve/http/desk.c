@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "serve/http/hub.h"
 
@@ -39,7 +40,8 @@ static void tell(struct desk *desk, json_object *event, bool is_end)
     desk->last_id = fresh ? (desk->last_id / IDS_PER_RECORD + (int64_t)fresh) * IDS_PER_RECORD
                           : desk->last_id + 1;
     append(desk->events, desk->count) = (struct told){ desk->last_id, text, is_end };
-    if ((desk->bytes += strlen(text) + sizeof(struct told)) > HELD_BYTES)
+    /* An OpenAI client cannot rejoin, so its text waits for it, however slowly it reads. */
+    if ((desk->bytes += strlen(text) + sizeof(struct told)) > HELD_BYTES && !desk->chat)
         forget_older_half(desk);
     desk->is_busy &= !is_end;
     pthread_cond_broadcast(&desk->changed);
@@ -48,8 +50,9 @@ static void tell(struct desk *desk, json_object *event, bool is_end)
 
 static void on_event(void *context, json_object *event)
 {
-    if (!event_is(event, "end"))
-        tell(context, event, false);
+    struct desk *desk = context;
+    if (!event_is(event, "end") && (!desk->screen || desk->screen(desk, event)))
+        tell(desk, event, false);
 }
 
 bool desk_next(struct desk *desk, int64_t after, double seconds, struct told *event)
@@ -58,9 +61,14 @@ bool desk_next(struct desk *desk, int64_t after, double seconds, struct told *ev
     pthread_mutex_lock(&desk->lock);
     while ((!desk->count || desk->last_id <= after) && clock_now() < deadline)
         wait_until(desk, deadline);
-    size_t index = desk->count;
-    while (index && desk->events[index - 1].id > after)
-        index--;
+    size_t index = 0;
+    for (size_t end = desk->count; index < end;) {
+        size_t middle = (index + end) / 2;
+        if (desk->events[middle].id > after)
+            end = middle;
+        else
+            index = middle + 1;
+    }
     bool is_there = index < desk->count;
     if (is_there)
         *event = (struct told){ desk->events[index].id, text_copy(desk->events[index].text),
@@ -166,6 +174,12 @@ int desk_wake(struct desk *desk, bool converses, struct error *err)
     return converses ? agent_begin(desk->agent, desk->hub->model, err) : 0;
 }
 
+void desk_rest(struct desk *desk)
+{
+    drop_agent(&desk->agent);
+    desk->appended = 0;
+}
+
 json_object *message_job(struct desk *desk, json_object *request, struct error *err)
 {
     struct task task = { .prompt = json_string(request, "text"),
@@ -213,12 +227,15 @@ int desk_start(struct desk *desk, job_fn *run, json_object *request, int64_t *af
                struct error *err)
 {
     pthread_mutex_lock(&desk->lock);
-    bool was_busy = desk->is_busy;
-    desk->is_busy = true;
+    bool was_busy = desk->is_busy, is_deleted = desk->is_doomed;
     *after = desk->last_id;
-    if (!was_busy)
+    if (!was_busy && !is_deleted) {
+        desk->is_busy = true;
         cancel_reset(&desk->cancel);
+    }
     pthread_mutex_unlock(&desk->lock);
+    if (is_deleted)
+        return fail_usage(err, "the session `%s` is deleted", desk->id);
     if (was_busy)
         return fail_as(err, FAULT_REFUSED,
                        "the session is busy; wait for its `end` event, or interrupt it");
@@ -245,16 +262,47 @@ bool desk_is_busy(struct desk *desk)
     return is_busy;
 }
 
-void desk_interrupt(struct desk *desk, bool waits)
+void desk_interrupt(struct desk *desk)
 {
     pthread_mutex_lock(&desk->lock);
-    for (bool is_first = true; desk->is_busy && (is_first || waits); is_first = false) {
+    if (desk->is_busy)
+        cancel_request(&desk->cancel);
+    pthread_cond_broadcast(&desk->changed);
+    pthread_mutex_unlock(&desk->lock);
+}
+
+/* The workspace goes last: while it is there the session exists, and can be deleted again. */
+static int remove_stored(struct desk *desk, struct error *err)
+{
+    desk_rest(desk);
+    scoped(memory) char *folder = session_find(desk->id, err);
+    if (!folder && errno != ENOENT)
+        return fail(err, "cannot reach its log: %m");
+    if (folder && (session_check_free(desk->id, err) < 0 || sandbox_stop(folder, err) < 0 ||
+                   session_remove(desk->id, err) < 0))
+        return -1;
+    return folder_remove(desk->config->workspace, err);
+}
+
+int desk_delete(struct desk *desk, struct error *err)
+{
+    pthread_mutex_lock(&desk->lock);
+    desk->is_doomed = true; /* so no other job starts */
+    while (desk->is_busy) {
         cancel_request(&desk->cancel);
         pthread_cond_broadcast(&desk->changed);
-        if (waits)
-            pthread_cond_wait(&desk->changed, &desk->lock);
+        pthread_cond_wait(&desk->changed, &desk->lock);
     }
+    desk->is_busy = true;
     pthread_mutex_unlock(&desk->lock);
+
+    int status = remove_stored(desk, err);
+    pthread_mutex_lock(&desk->lock);
+    desk->is_doomed = status == 0;
+    desk->is_busy = false;
+    pthread_cond_broadcast(&desk->changed);
+    pthread_mutex_unlock(&desk->lock);
+    return status < 0 ? fail_within(err, "the session `%s` is not wholly deleted: ", desk->id) : 0;
 }
 
 struct desk *desk_open(struct hub *hub, const char *id, struct config *config, struct error *err)
@@ -278,7 +326,7 @@ struct desk *desk_open(struct hub *hub, const char *id, struct config *config, s
 void desk_close(struct desk *desk)
 {
     drop_agent(&desk->agent);
-    drop_client_tools(&desk->client_tools);
+    drop_chat(&desk->chat);
     drop_config(&desk->config);
     drop_cancel(&desk->cancel);
     for (size_t i = 0; i < desk->count; i++)

@@ -25,8 +25,10 @@ struct desk {
     /* For the job's thread alone. */
     struct config *config;
     struct agent *agent;
-    struct client_tool *client_tools;
     size_t appended;
+    struct chat *chat; /* NULL unless an OpenAI client has used the desk */
+    /* Sees the job's events first, and says which to tell. NULL: all. */
+    bool (*screen)(struct desk *desk, json_object *event);
 
     struct cancel cancel;
     pthread_mutex_t lock; /* over the rest */
@@ -45,11 +47,13 @@ typedef json_object *job_fn(struct desk *desk, json_object *request, struct erro
 struct desk *desk_open(struct hub *hub, const char *id, struct config *config, struct error *err);
 void desk_close(struct desk *desk);
 /* Start a job on a copy of the request. `*after` is the id that its events follow. FAULT_REFUSED
- * if one is running. */
+ * if one is running, FAULT_USAGE if the session is deleted. */
 int desk_start(struct desk *desk, job_fn *job, json_object *request, int64_t *after,
                struct error *err);
-/* Stop the job, if any. */
-void desk_interrupt(struct desk *desk, bool waits);
+/* Tell the job, if any, to stop. */
+void desk_interrupt(struct desk *desk);
+/* Stop the job, and remove all that the session has stored. After a failure it still exists. */
+int desk_delete(struct desk *desk, struct error *err);
 /* False if that call is not waiting. Takes the answer. */
 bool desk_answer(struct desk *desk, const char *call, struct answer answer);
 /* The first event after that id, waiting up to `seconds` for it. False if there is none. */
@@ -61,7 +65,9 @@ void desk_recall(struct desk *desk, int64_t *after,
 
 /* For jobs: open the agent, and for a conversation its model and log too. */
 int desk_wake(struct desk *desk, bool converses, struct error *err);
+/* Close the agent. The next job opens it again from the log. */
+void desk_rest(struct desk *desk);
 job_fn message_job, command_job;
 
-/* forward.c */
-void drop_client_tools(struct client_tool **tools);
+/* chat_job.c */
+void drop_chat(struct chat **chat);

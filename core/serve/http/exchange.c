@@ -22,6 +22,8 @@ enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *
     MHD_add_response_header(response, "Cache-Control", "no-store");
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (exchange->must_not_repeat)
+        MHD_add_response_header(response, "X-Should-Retry", "false");
     enum MHD_Result result = MHD_queue_response(exchange->connection, status, response);
     MHD_destroy_response(response);
     return result;
@@ -49,14 +51,14 @@ enum MHD_Result respond_refusal(struct exchange *exchange)
     return respond_error(exchange, exchange->refusal_status, "%s", exchange->refusal.text);
 }
 
-bool exchange_hold(struct exchange *exchange, const char *id, bool creates)
+bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose)
 {
-    if ((exchange->desk = hub_find(exchange->hub, id, creates, &exchange->refusal)))
+    if ((exchange->desk = hub_find(exchange->hub, id, purpose, &exchange->refusal)))
         return true;
     enum fault fault = exchange->refusal.fault;
     exchange->refusal_status = fault == FAULT_LIMIT   ? MHD_HTTP_TOO_MANY_REQUESTS
                                : fault != FAULT_USAGE ? MHD_HTTP_INTERNAL_SERVER_ERROR
-                               : creates              ? MHD_HTTP_BAD_REQUEST
+                               : purpose == TO_CREATE ? MHD_HTTP_BAD_REQUEST
                                                       : MHD_HTTP_NOT_FOUND;
     return false;
 }
@@ -65,7 +67,8 @@ bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request
 {
     if (desk_start(exchange->desk, job, request, &exchange->position, &exchange->refusal) == 0)
         return true;
-    exchange->refusal_status = MHD_HTTP_CONFLICT;
+    exchange->refusal_status =
+        exchange->refusal.fault == FAULT_USAGE ? MHD_HTTP_NOT_FOUND : MHD_HTTP_CONFLICT;
     return false;
 }
 
@@ -80,9 +83,9 @@ static void pass_on(void *context, const struct told *event)
     struct exchange *exchange = context;
     if (exchange->has_ended && !exchange->follows_on)
         return;
-    exchange->format(exchange, event);
     exchange->position = event->id;
     exchange->has_ended = event->is_end;
+    exchange->format(exchange, event);
 }
 
 /* False once there is no more to come. One who rejoins gets all that there is, not just one job. */
@@ -142,6 +145,9 @@ json_object *exchange_await(struct exchange *exchange)
     exchange->format = keep_end;
     while (advance(exchange))
         ;
-    return json_parse_object(buffer_text(&exchange->unsent), exchange->unsent.length,
-                             &exchange->refusal);
+    return json_parse_record(buffer_text(&exchange->unsent), exchange->unsent.length,
+                             &exchange->refusal)
+               ?: json_make("type", "end", "status", "failed", "exit", FAULT_FAILED, "session",
+                            exchange->desk->id, "text", "", "error",
+                            "the outcome cannot be read; see the session's events");
 }

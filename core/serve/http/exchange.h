@@ -25,6 +25,15 @@ struct exchange {
     struct buffer unsent;
     int64_t position;
     bool has_ended, follows_on;
+
+    /* An OpenAI completion. */
+    bool must_not_repeat; /* the work has begun, so a client that tried again would do it twice */
+    struct {
+        struct buffer sent; /* of the model's latest reply, with those that it continues */
+        size_t heard;       /* of the latest try at that reply; less than was sent after a retry */
+        bool has_begun, needs_gap;
+        bool is_cut; /* so the next reply may go on from it, or start it again */
+    } text;
 };
 
 typedef enum MHD_Result handler(struct exchange *exchange);
@@ -38,7 +47,7 @@ enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_ob
 printf_like(3) enum MHD_Result
     respond_error(struct exchange *exchange, unsigned status, const char *format, ...);
 /* Hold that session's desk as hub_find does, or note the refusal and give false. */
-bool exchange_hold(struct exchange *exchange, const char *id, bool creates);
+bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose);
 enum MHD_Result respond_refusal(struct exchange *exchange);
 
 /* Start a job on the desk, or note the refusal and give false. */
@@ -60,5 +69,5 @@ int upload_begin(struct exchange *exchange);
 void upload_abandon(struct exchange *exchange);
 handler put_file, get_file;
 
-/* forward.c */
+/* chat.c */
 handler list_models, complete_chat;

@@ -7,15 +7,15 @@
 #include "base/file.h"
 #include "base/text.h"
 
-static struct desk *wake(struct hub *hub, const char *id, bool creates, struct error *err)
+static struct desk *wake(struct hub *hub, const char *id, enum purpose purpose, struct error *err)
 {
     scoped(memory) char *workspace = text_format("%s/%s", hub->workspaces, id);
     if (session_check_id(id, err) < 0)
         return NULL;
-    if (!creates && !file_exists(workspace))
+    if (purpose != TO_CREATE && !file_exists(workspace))
         error_set(err, FAULT_USAGE, "there is no session `%s`; make one with POST /v1/sessions",
                   id);
-    else if (hub->count >= hub->session_limit)
+    else if (purpose != TO_DELETE && hub->count >= hub->session_limit)
         error_set(err, FAULT_LIMIT,
                   "%zu sessions are live; delete one, or raise serve.max_sessions", hub->count);
     else if (folder_make(workspace, err) == 0)
@@ -31,7 +31,7 @@ static struct desk *find_live(const struct hub *hub, const char *id)
     return desk;
 }
 
-struct desk *hub_find(struct hub *hub, const char *id, bool creates, struct error *err)
+struct desk *hub_find(struct hub *hub, const char *id, enum purpose purpose, struct error *err)
 {
     scoped(memory) char *fresh = id ? NULL : random_hex(16);
     struct desk *desk;
@@ -41,7 +41,7 @@ struct desk *hub_find(struct hub *hub, const char *id, bool creates, struct erro
     if (desk && desk->is_doomed) {
         error_set(err, FAULT_USAGE, "the session `%s` is deleted", id);
         desk = NULL;
-    } else if (!desk && (desk = wake(hub, id ?: fresh, creates || !id, err))) {
+    } else if (!desk && (desk = wake(hub, id ?: fresh, purpose, err))) {
         desk->next = hub->desks;
         hub->desks = desk;
         hub->count++;
@@ -59,24 +59,16 @@ void hub_hold(struct desk *desk)
     pthread_mutex_unlock(&desk->hub->lock);
 }
 
-static void remove_stored(const struct desk *desk)
-{
-    struct error err;
-    scoped(memory) char *folder = session_find(desk->id, &err);
-    if ((folder && (sandbox_stop(folder, &err) < 0 || session_remove(desk->id, &err) < 0)) ||
-        folder_remove(desk->config->workspace, &err) < 0)
-        text_print(stderr, "rein: %s\n", err.text);
-}
-
 /* Called with the lock, which it lets go of during the slow part. The desk stays listed until its
  * log is free for the next. */
 static void retire(struct hub *hub, struct desk *desk)
 {
     desk->holders = -1;
     pthread_mutex_unlock(&hub->lock);
-    drop_agent(&desk->agent);
-    if (desk->is_doomed)
-        remove_stored(desk);
+    struct error err;
+    desk_rest(desk);
+    if (desk->is_doomed && desk_delete(desk, &err) < 0)
+        text_print(stderr, "rein: %s\n", err.text);
     pthread_mutex_lock(&hub->lock);
     struct desk **link = &hub->desks;
     while (*link != desk)
@@ -130,7 +122,7 @@ void hub_drain(struct hub *hub, double seconds)
     for (double deadline = clock_now() + seconds; !hub->is_closing; usleep(20000)) {
         pthread_mutex_lock(&hub->lock);
         for (struct desk *desk = hub->desks; desk && clock_now() > deadline; desk = desk->next)
-            desk_interrupt(desk, false);
+            desk_interrupt(desk);
         hub->is_closing = !hub->jobs && (!hub->holding || clock_now() > deadline + 1);
         pthread_mutex_unlock(&hub->lock);
     }

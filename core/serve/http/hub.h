@@ -22,9 +22,12 @@ struct hub {
     size_t count;
 };
 
-/* Hold a session's desk, waking it if need be. A NULL id makes a new session; so does an unknown
- * one if `creates`. FAULT_USAGE for no such session, FAULT_LIMIT for too many. */
-struct desk *hub_find(struct hub *hub, const char *id, bool creates, struct error *err);
+enum purpose { TO_USE, TO_CREATE, TO_DELETE };
+
+/* Hold a session's desk, waking it if need be. TO_CREATE makes the session if there is none, and a
+ * NULL id is a new one. FAULT_USAGE for no such session; FAULT_LIMIT for too many, unless
+ * TO_DELETE. */
+struct desk *hub_find(struct hub *hub, const char *id, enum purpose purpose, struct error *err);
 void hub_hold(struct desk *desk);
 void hub_release(struct desk *desk);
 void hub_count_job(struct hub *hub, int change);

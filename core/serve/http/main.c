@@ -58,6 +58,14 @@ static int read_pem(json_object *settings, const char *key, struct buffer *pem, 
                                    : fail_usage(err, "TLS needs serve.%s too", key);
 }
 
+/* A NUL would cut a path short, so that it named another route or file. Emptied, it names none. */
+static size_t unescape(void *, struct MHD_Connection *, char *text)
+{
+    if (strstr(text, "%00"))
+        *text = 0;
+    return MHD_http_unescape(text);
+}
+
 static int serve(struct hub *hub, const struct launch *launch, struct error *err)
 {
     json_object *settings = config_get(launch->config, "serve");
@@ -77,8 +85,8 @@ static int serve(struct hub *hub, const struct launch *launch, struct error *err
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
             (key.bytes ? MHD_USE_TLS : 0),
         0, NULL, NULL, on_request, hub, MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_THREAD_STACK_SIZE,
-        (size_t)STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_UNESCAPE_CALLBACK, unescape,
+        NULL, MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)(2 * hub->session_limit + SPARE_CONNECTIONS), MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)SILENCE_SECONDS, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
     if (!daemon)

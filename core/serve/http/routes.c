@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/schema.h"
 #include "base/text.h"
+#include "model/reply.h"
 #include "serve/http/exchange.h"
 
 #define SESSIONS "/v1/sessions"
@@ -35,22 +36,23 @@ static enum MHD_Result ping(struct exchange *exchange)
 
 static enum MHD_Result create(struct exchange *exchange)
 {
-    if (!exchange_hold(exchange, NULL, true))
+    if (!exchange_hold(exchange, NULL, TO_CREATE))
         return respond_refusal(exchange);
     return respond_json(exchange, MHD_HTTP_CREATED, json_make("id", exchange->desk->id));
 }
 
 static enum MHD_Result delete_session(struct exchange *exchange)
 {
-    exchange->desk->is_doomed = true;
-    desk_interrupt(exchange->desk, true);
+    if (desk_delete(exchange->desk, &exchange->refusal) < 0)
+        return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR,
+                             "%s; delete it again once that is mended", exchange->refusal.text);
     hub_release(take(exchange->desk));
     return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
 }
 
 static enum MHD_Result interrupt(struct exchange *exchange)
 {
-    desk_interrupt(exchange->desk, false);
+    desk_interrupt(exchange->desk);
     return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
 }
 
@@ -72,17 +74,17 @@ static enum MHD_Result invoke(struct exchange *exchange)
                              header);
     json_set(exchange->json, "text",
              json_string(exchange->json, "prompt") ?: json_string(exchange->json, "text"));
-    return exchange_hold(exchange, exchange_header(exchange, header), true)
+    return exchange_hold(exchange, exchange_header(exchange, header), TO_CREATE)
                ? work(exchange, message_job)
                : respond_refusal(exchange);
 }
 
 static enum MHD_Result answer(struct exchange *exchange)
 {
-    char word = *json_string(exchange->json, "answer");
-    struct answer given = { word == 'y'   ? ANSWER_YES
-                            : word == 'a' ? ANSWER_ALWAYS
-                                          : ANSWER_NO,
+    const char *word = json_string(exchange->json, "answer");
+    struct answer given = { text_is(word, "y") || text_is(word, "yes")      ? ANSWER_YES
+                            : text_is(word, "a") || text_is(word, "always") ? ANSWER_ALWAYS
+                                                                            : ANSWER_NO,
                             text_copy(json_string(exchange->json, "reason")) };
     if (!desk_answer(exchange->desk, exchange->rest, given))
         return respond_error(exchange, MHD_HTTP_NOT_FOUND,
@@ -188,7 +190,8 @@ static int admit(struct exchange *exchange, const char *method, const char *path
                       "the server is stopping; try again shortly");
     if (check_size(exchange,
                    strtoull(exchange_header(exchange, "Content-Length") ?: "0", NULL, 10)) < 0 ||
-        (id && !exchange_hold(exchange, id, false)))
+        (id && !exchange_hold(exchange, id,
+                              exchange->route->handle == delete_session ? TO_DELETE : TO_USE)))
         return -1;
     return exchange->route->handle == put_file ? upload_begin(exchange) : 0;
 }
@@ -215,9 +218,19 @@ static int parse_body(struct exchange *exchange)
     scoped(json) json_object *schema = json_copy(
         json_dig(exchange->hub->contract, "components", "schemas", exchange->route->schema));
     pthread_mutex_unlock(&exchange->hub->lock);
-    return schema_check(schema, exchange->json, &mismatch) < 0
-               ? refuse(exchange, MHD_HTTP_BAD_REQUEST, mismatch.text)
-               : 0;
+    if (schema_check(schema, exchange->json, &mismatch) < 0) {
+        scoped(memory) char *why =
+            text_format("%s; %s in openapi.yaml has all that rein can honour", mismatch.text,
+                        exchange->route->schema);
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, why);
+    }
+    replace_nuls(exchange->json, NULL);
+    json_object *answer_schema = json_get(exchange->json, "schema");
+    if (answer_schema && schema_vet(answer_schema, &exchange->refusal) < 0) {
+        exchange->refusal_status = MHD_HTTP_BAD_REQUEST;
+        return fail_within(&exchange->refusal, "schema: ");
+    }
+    return 0;
 }
 
 enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
@@ -253,6 +266,7 @@ void on_completed(void *, struct MHD_Connection *, void **state, enum MHD_Reques
         hub_release(exchange->desk);
     drop_buffer(&exchange->body);
     drop_buffer(&exchange->unsent);
+    drop_buffer(&exchange->text.sent);
     json_object_put(exchange->json);
     exchange->hub->holding--;
 }
