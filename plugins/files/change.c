@@ -1,55 +1,120 @@
 /* write_file and edit_file. Each works out the new bytes; a preview stops before storing them. */
 #include "diff.h"
 #include "match.h"
+#include "seen.h"
+#include "splice.h"
 #include "store.h"
+#include "text.h"
 
 enum mode { PREVIEW, APPLY };
 
-static void drop_content(struct span *content)
+/* The file to be changed. */
+struct target {
+    const char *path;
+    const char *given;    /* the encoding that the call names */
+    const char *encoding; /* the one in force; NULL for UTF-8 */
+    struct stored stored;
+    struct span decoded;
+    struct span text; /* borrowed: the content, or `decoded` if there is an encoding */
+    bool is_stale;    /* it has changed since the model saw it */
+};
+
+static void drop_target(struct target *target)
 {
-    free((void *)content->bytes);
+    drop_span(&target->stored.content);
+    drop_span(&target->decoded);
 }
 
-static int load(rein_call *call, const char *path, struct span *content)
+static int load(rein_call *call, struct target *target)
 {
-    struct stat status;
-    scoped(fd) int fd = open_regular(call, path, &status);
+    const char *path = target->path;
+    scoped(fd) int fd = open_regular(call, path, &(struct stat){ 0 });
     if (fd < 0)
         return -1;
-    if (status.st_size > EDIT_LIMIT)
-        return rein_fail(call, "%s is over %d MiB." NEXT "a tool that runs commands.", path,
-                         EDIT_LIMIT >> 20);
-    char *bytes = surely(malloc((size_t)status.st_size + 1));
-    *content = (struct span){ bytes, (size_t)status.st_size };
-    ssize_t length = read(fd, bytes, content->length + 1);
-    if (length < 0)
-        return rein_fail(call, "cannot read %s: %m", path);
-    if (length != status.st_size)
-        return rein_fail(call, "%s is being written by another program." NEXT "read_file.", path);
+    scoped(memory) char *backup = store_find_backup(path);
+    if (backup)
+        return rein_fail(call, CUT_SHORT " Restore or delete that copy before you change the file.",
+                         path, backup);
+    target->stored.stamp = stamp_of_open(fd);
+    target->is_stale = seen_differs(path, target->stored.stamp);
+    const char *fault = read_whole(fd, &target->stored.content);
+    if (fault)
+        return rein_fail(call, "cannot change %s: %s." NEXT "a tool that runs commands.", path,
+                         fault);
+    target->text = target->stored.content;
+    if (!(target->encoding = encoding_of(target->text, target->given)))
+        return 0;
+    target->text = target->decoded = convert(target->encoding, "UTF-8", target->text);
+    if (!target->text.bytes)
+        return rein_fail(call, "%s is not valid %s." NEXT "read_file, to find its encoding.", path,
+                         target->encoding);
     return 0;
 }
 
-static int change(rein_call *call, enum mode mode, const char *path, struct span before,
-                  struct span after)
+/* `added` is what the model wrote. ASCII is the same in the encodings that have no mark or NUL. */
+static int refuse_mixture(rein_call *call, const struct target *target, const char *added)
 {
+    struct span stored = target->stored.content;
+    if (is_ascii(span_of(added)) || is_ascii(stored) || is_binary(stored))
+        return 0;
+    if (target->encoding && is_utf8(stored))
+        return rein_fail(call, "%s is unchanged: it is UTF-8, not %s." NEXT "%s with no encoding.",
+                         target->path, target->encoding, call->tool);
+    if (!target->encoding && !is_utf8(stored))
+        return rein_fail(
+            call, "%s is unchanged: it is not UTF-8, but your text is." NEXT "%s " WITH_ENCODING,
+            target->path, call->tool);
+    return 0;
+}
+
+static int change(rein_call *call, enum mode mode, const struct target *target, struct span after)
+{
+    const char *path = target->path, *encoding = target->encoding;
+    scoped(span) struct span encoded = { NULL, 0 };
+    if (encoding && !(encoded = convert("UTF-8", encoding, after)).bytes)
+        return rein_fail(call,
+                         "%s is unchanged: %s lacks a character of your text." NEXT
+                         "%s with plainer characters.",
+                         path, encoding, call->tool);
+    struct span bytes = encoding ? encoded : after;
     if (mode == APPLY) {
-        if (store(call, path, before, after) < 0)
+        if (store(call, path, target->stored, bytes) < 0)
             return -1;
-        rein_printf(call, "%s %s (%zu bytes)\n", before.bytes ? "Changed" : "Created", path,
-                    after.length);
+        if (!target->is_stale)
+            seen_record(path, stamp_of_file(path));
+        rein_printf(call, "%s %s (%zu bytes)\n", target->text.bytes ? "Changed" : "Created", path,
+                    bytes.length);
     }
-    diff_show(call, path, before, after);
+    diff_show(call, path, target->text, after);
     return 0;
 }
 
-static int write_whole(rein_call *call, enum mode mode, const char *path, const char *content)
+static int write_whole(rein_call *call, enum mode mode, const char *path, const char *content,
+                       const char *encoding)
 {
-    scoped(content) struct span before = { NULL, 0 };
-    if (access(path, F_OK) == 0 && load(call, path, &before) < 0)
+    scoped(target) struct target target = { path, encoding,
+                                            .encoding = encoding_of(span_of(""), encoding) };
+    if (encoding_check(call, encoding) < 0 || (access(path, F_OK) == 0 && load(call, &target) < 0))
         return -1;
-    if (before.bytes && span_equals(before, span_of(content)))
-        return rein_printf(call, "%s already holds exactly this, so nothing changed.\n", path);
-    if (change(call, mode, path, before, span_of(content)) < 0)
+    struct span before = target.text, after = span_of(content);
+    scoped(span) struct span spliced = { NULL, 0 };
+    if (before.bytes && !is_binary(before))
+        after = spliced = splice_whole(before, after);
+    if (before.bytes && span_equals(before, after))
+        return rein_printf(call, "%s already holds exactly this%s, so nothing changed.\n", path,
+                           span_equals(before, span_of(content))
+                               ? ""
+                               : " but for its line endings or byte order mark, which are kept");
+    if (target.is_stale)
+        return rein_fail(
+            call,
+            "%s was not written: it has changed since you read it, and that change would be lost." NEXT
+            "read_file, and then to make your change to what it holds now.",
+            path);
+    /* Nothing old stays, so a call that names UTF-8 may convert the file. */
+    bool converts = encoding && *encoding && !target.encoding;
+    if ((!converts && refuse_mixture(call, &target, content) < 0) ||
+        change(call, mode, &target, after) < 0)
         return -1;
     if (mode == APPLY && before.length)
         rein_printf(
@@ -57,79 +122,58 @@ static int write_whole(rein_call *call, enum mode mode, const char *path, const 
     return 0;
 }
 
-/* The ending of the line that holds `at`, or of the one before if that has none. */
-static const char *local_ending(struct span file, const char *at)
+/* Some encodings have two spellings of a character, or gain a mark when they are written. */
+static bool converts_back(const struct target *target)
 {
-    size_t offset = (size_t)(at - file.bytes);
-    const char *newline =
-        memchr(at, '\n', file.length - offset) ?: memrchr(file.bytes, '\n', offset);
-    return newline && newline > file.bytes && newline[-1] == '\r' ? "\r\n" : "\n";
+    scoped(span) struct span again = convert("UTF-8", target->encoding, target->text);
+    return span_equals(again, target->stored.content);
 }
 
-static struct span without_ending(struct span line)
-{
-    if (line.length && line.bytes[line.length - 1] == '\n')
-        line.length -= line.length > 1 && line.bytes[line.length - 2] == '\r' ? 2 : 1;
-    return line;
-}
-
-/* Each new line takes the ending of the matched line that it stands in for. */
-static struct span splice(struct span file, struct span match, struct span text)
-{
-    char *bytes = NULL;
-    size_t length;
-    FILE *out = surely(open_memstream(&bytes, &length));
-    fwrite(file.bytes, 1, (size_t)(match.bytes - file.bytes), out);
-    const char *ending = local_ending(file, match.bytes);
-    for (struct span replaced = match; text.length;) {
-        struct span line = span_line(text), bare = without_ending(line), old = span_line(replaced);
-        size_t old_ending = old.length - without_ending(old).length;
-        if (old_ending)
-            ending = old_ending == 2 ? "\r\n" : "\n";
-        fwrite(bare.bytes, 1, bare.length, out);
-        if (bare.length < line.length)
-            fputs(ending, out);
-        text = span_from(text, line.length);
-        replaced = span_from(replaced, old.length);
-    }
-    struct span rest = span_from(file, (size_t)(match.bytes - file.bytes) + match.length);
-    fwrite(rest.bytes, 1, rest.length, out);
-    fclose(out);
-    return (struct span){ surely(bytes), length };
-}
-
+/* It applies to the file as it is now, so it loses nothing that was saved meanwhile. */
 static int edit(rein_call *call, enum mode mode, const char *path, const char *old_text,
-                const char *new_text)
+                const char *new_text, const char *encoding)
 {
-    scoped(content) struct span before = { NULL, 0 };
-    struct span match;
-    if (load(call, path, &before) < 0)
+    scoped(target) struct target target = { path, .given = encoding };
+    if (encoding_check(call, encoding) < 0 || load(call, &target) < 0)
         return -1;
+    struct span before = target.text, match;
     if (is_binary(before))
         return rein_fail(call, "%s is a binary file." NEXT "a tool that runs commands.", path);
-    if (match_once(call, path, before, old_text, &match) < 0)
+    if (target.encoding && !converts_back(&target))
+        return rein_fail(call,
+                         "%s is unchanged: writing it as %s would alter other bytes too." NEXT
+                         "edit_file with a more exact encoding, or a tool that runs commands.",
+                         path, target.encoding);
+    if (mark_length(before) && mark_length(span_of(old_text)) && old_text[strlen(MARK)]) {
+        old_text += strlen(MARK);
+        new_text += mark_length(span_of(new_text));
+    }
+    if (refuse_mixture(call, &target, new_text) < 0 ||
+        match_once(call, path, before, old_text, &match) < 0)
         return -1;
-    scoped(content) struct span after = splice(before, match, span_of(new_text));
+    scoped(span) struct span after = splice_piece(before, match, span_of(new_text));
     if (span_equals(before, after))
         return rein_fail(
             call,
             "%s is unchanged: your new_text is the same as your old_text." NEXT
             "edit_file with the wrong text as old_text and the corrected text as new_text.",
             path);
-    return change(call, mode, path, before, after);
+    return change(call, mode, &target, after);
 }
 
 REIN_TOOL(write_file, "read,write",
           "Create a file, or overwrite it so that all of its old content is lost. To change or add "
           "to a file, use edit_file.",
-          REIN_WRITE_PATH(path, "The file."), REIN_STRING(content, "Its whole content."))
+          REIN_WRITE_PATH(path, "The file."), REIN_STRING(content, "Its whole content."),
+          ENCODING_PARAMETER)
 {
-    return write_whole(call, APPLY, path, content);
+    return write_whole(call, APPLY, path, content, encoding);
 }
 
-static int preview_write(rein_call *call, const char *path, const char *content)
+static int preview_write(rein_call *call, const char *path, const char *content,
+                         const char *encoding)
 {
-    return write_whole(call, PREVIEW, path, content);
+    return write_whole(call, PREVIEW, path, content, encoding);
 }
 REIN_PREVIEW(write_file, preview_write);
 
@@ -137,14 +181,15 @@ REIN_TOOL(edit_file, "read,write", "Replace one piece of a file that you have re
           REIN_WRITE_PATH(path, "The file."),
           REIN_STRING(old_text, "Text copied exactly from the file, where it occurs once.",
                       "minLength" : 1),
-          REIN_STRING(new_text, "What replaces it. To add text, repeat old_text and add to it."))
+          REIN_STRING(new_text, "What replaces it. To add text, repeat old_text and add to it."),
+          ENCODING_PARAMETER)
 {
-    return edit(call, APPLY, path, old_text, new_text);
+    return edit(call, APPLY, path, old_text, new_text, encoding);
 }
 
 static int preview_edit(rein_call *call, const char *path, const char *old_text,
-                        const char *new_text)
+                        const char *new_text, const char *encoding)
 {
-    return edit(call, PREVIEW, path, old_text, new_text);
+    return edit(call, PREVIEW, path, old_text, new_text, encoding);
 }
 REIN_PREVIEW(edit_file, preview_edit);

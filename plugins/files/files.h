@@ -15,7 +15,7 @@ enum {
  * whose step it is and names the tool. */
 #define NEXT " Your next step is to call "
 
-/* Borrowed bytes. */
+/* Bytes, borrowed unless a comment says otherwise. */
 struct span {
     const char *bytes;
     size_t length;
@@ -36,6 +36,13 @@ static inline struct span span_line(struct span text)
 static inline struct span span_from(struct span text, size_t offset)
 {
     return (struct span){ text.bytes + offset, text.length - offset };
+}
+
+static inline struct span without_ending(struct span line)
+{
+    if (line.length && line.bytes[line.length - 1] == '\n')
+        line.length -= line.length > 1 && line.bytes[line.length - 2] == '\r' ? 2 : 1;
+    return line;
 }
 
 static inline bool span_equals(struct span a, struct span b)
@@ -66,6 +73,11 @@ static inline void *surely(void *allocation)
 static inline void drop_memory(void *pointer)
 {
     free(*(void **)pointer);
+}
+
+static inline void drop_span(struct span *owned)
+{
+    free((void *)owned->bytes);
 }
 
 static inline void drop_fd(int *fd)

@@ -91,8 +91,6 @@ static bool path_matches(const char *pattern, const char *path)
 bool is_ignored(const struct ignores *ignores, const char *path, bool is_folder)
 {
     const char *name = strrchr(path, '/') + 1;
-    if (strcmp(name, ".git") == 0)
-        return true;
     for (size_t i = ignores->count; i--;) {
         const struct ignore_rule *rule = &ignores->rules[i];
         if (rule->folders_only && !is_folder)

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "text.h"
+
 enum { PLACES_SHOWN = 5, LINE_SHOWN = 200, LINES_SHOWN = 12 };
 
 static size_t newline_length(const char *at, const char *end)
@@ -135,11 +137,12 @@ int match_once(rein_call *call, const char *path, struct span file, const char *
             show_lines(call, file, places[i].bytes, 1);
         return -1;
     }
-    rein_format(call, REIN_ERROR,
-                "%s is unchanged: no match for your old_text." NEXT "edit_file with %s", path,
-                strstr(text, "\uFFFD")
-                    ? "an old_text that has no \uFFFD, which stands for bytes that are not UTF-8."
-                    : "an old_text that the file has, without line numbers.");
+    rein_format(
+        call, REIN_ERROR, "%s is unchanged: no match for your old_text." NEXT "edit_file with %s",
+        path,
+        !is_ascii(wanted) && !is_utf8(file)
+            ? "the file's encoding, such as \"encoding\": \"windows-1252\": it is not UTF-8."
+            : "an old_text that the file has, without line numbers.");
     show_nearest(call, file, wanted);
     return -1;
 }

@@ -1,7 +1,9 @@
 /* read_file: one page of a file of any size. */
-#include "files.h"
-
 #include <inttypes.h>
+
+#include "seen.h"
+#include "store.h"
+#include "text.h"
 
 /* Where that line starts. A file with fewer lines gives its size, and `*line` says how far it got.
  */
@@ -35,40 +37,37 @@ static size_t whole_lines(struct span text, int64_t limit, int64_t *count)
     return length;
 }
 
-/* How to go on with a file that starts so, or NULL for text. */
-static const char *why_not_text(struct span start)
+static void show(rein_call *call, const char *page, size_t length)
 {
-    /* Some PDFs have no NUL, but their source tells a reader nothing. */
-    if (start.length > 5 && memcmp(start.bytes, "%PDF-", 5) == 0)
-        return ", a PDF." NEXT "load_skill if you have it, or to run `pdftotext -layout FILE -`.";
-    if (start.length > 4 && memcmp(start.bytes, "PK\3\4", 4) == 0)
-        return ", an Office file or a zip archive." NEXT
-               "load_skill if you have it, or to unzip it.";
-    return is_binary(start) ? "." NEXT "a tool that knows its format." : NULL;
+    call->write(call, REIN_STDOUT, page, length);
+    if (!is_utf8((struct span){ page, length }))
+        rein_printf(
+            call,
+            "%s[This is not UTF-8, so \uFFFD stands for some bytes. To see them, call read_file " WITH_ENCODING
+            "]\n",
+            page[length - 1] == '\n' ? "" : "\n");
 }
 
-REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
-          REIN_READ_PATH(path, "The file."),
-          REIN_INT(offset, "First line, from 1.", "default" : 1, "minimum" : 0),
-          REIN_INT(limit, "Most lines.", "default" : 2000, "minimum" : 1),
-          REIN_OPTIONAL(REIN_INT(skip, "Bytes to skip in a long line.", "minimum" : 0)))
+/* `fd` is of the file in UTF-8. */
+static int show_page(rein_call *call, const char *path, int fd, int64_t offset, int64_t limit,
+                     int64_t skip)
 {
     static char page[PAGE_LIMIT + 1]; /* the extra byte tells whether there is more */
-    struct stat status;
-    scoped(fd) int fd = open_regular(call, path, &status);
-    if (fd < 0)
-        return -1;
+    off_t size = lseek(fd, 0, SEEK_END);
     ssize_t length = pread(fd, page, SNIFF_LENGTH, 0);
-    if (length == 0)
+    struct span head = { page, length < 0 ? 0 : (size_t)length };
+    size_t mark = mark_length(head);
+    if (length == (ssize_t)mark)
         return rein_printf(call, "[empty file]\n");
-    const char *cure = length > 0 ? why_not_text((struct span){ page, (size_t)length }) : NULL;
-    if (cure)
-        return rein_fail(call, "%s is a binary file of %jd bytes%s", path, (intmax_t)status.st_size,
-                         cure);
+    if (why_not_text(head))
+        return rein_fail(call, "%s is a binary file of %jd bytes%s", path, (intmax_t)size,
+                         why_not_text(head));
 
     int64_t first, count;
     off_t start = find_line(call, fd, offset, &first);
-    length = skip > status.st_size ? 0 : pread(fd, page, sizeof page, start + skip);
+    if (start == 0)
+        start = (off_t)mark;
+    length = skip > size ? 0 : pread(fd, page, sizeof page, start + skip);
     if (length < 0)
         return rein_fail(call, "cannot read %s: %m", path);
     if (length == 0) {
@@ -76,19 +75,49 @@ REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
         return rein_fail(call,
                          "that is past the end of %s, which has %" PRId64 " lines." NEXT
                          "read_file with a lower offset, unless you have read them all.",
-                         path, first - (ends_line && start == status.st_size));
+                         path, first - (ends_line && start == size));
     }
 
     size_t shown = whole_lines((struct span){ page, (size_t)length }, limit, &count);
     if (count == 0) {
         for (shown = PAGE_LIMIT; shown > PAGE_LIMIT - 3 && is_inside_character(page[shown]);)
             shown--;
-        call->write(call, REIN_STDOUT, page, shown);
+        show(call, page, shown);
         return rein_printf(call, "\n[the line goes on: use offset=%" PRId64 ", skip=%" PRId64 "]\n",
                            first, skip + (int64_t)shown);
     }
-    call->write(call, REIN_STDOUT, page, shown);
+    show(call, page, shown);
     if (shown < (size_t)length)
         rein_printf(call, "[the file goes on: use offset=%" PRId64 "]\n", first + count);
     return 0;
+}
+
+REIN_TOOL(read_file, "read", "Read a text file, a page at a time.",
+          REIN_READ_PATH(path, "The file."),
+          REIN_INT(offset, "First line, from 1.", "default" : 1, "minimum" : 0),
+          REIN_INT(limit, "Most lines.", "default" : 2000, "minimum" : 1),
+          REIN_OPTIONAL(REIN_INT(skip, "Bytes to skip in a long line.", "minimum" : 0)),
+          ENCODING_PARAMETER)
+{
+    scoped(fd) int fd =
+        encoding_check(call, encoding) < 0 ? -1 : open_regular(call, path, &(struct stat){ 0 });
+    if (fd < 0)
+        return -1;
+    uint64_t stamp = stamp_of_open(fd);
+    const char *fault = reopen_as_utf8(&fd, encoding);
+    if (fault)
+        return rein_fail(call,
+                         "cannot read %s: %s." NEXT
+                         "read_file with another encoding or none, or a tool that runs commands.",
+                         path, fault);
+    scoped(memory) char *backup = store_find_backup(path);
+    if (backup)
+        rein_printf(call, "[" CUT_SHORT "]\n", path, backup);
+    if ((offset > 1 || skip) && seen_differs(path, stamp))
+        rein_printf(call,
+                    "[The file has changed since you last read it, perhaps in other lines.]\n");
+    int status = show_page(call, path, fd, offset, limit, skip);
+    if (status == 0 || (offset <= 1 && !skip)) /* of a binary file, the error is all there is */
+        seen_record(path, stamp);
+    return status;
 }

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../files/seen.h"
 #include "interpreter.h"
 
 REIN_PLUGIN("python", REIN_VERSION);
@@ -43,7 +44,10 @@ REIN_TOOL(execute_code, "exec",
                          "plugins.%s.settings.interpreter",
                          program_for(call), strerror(errno), call->entry);
 
-    switch (interpreter_run(python, call, code)) {
+    struct seen_watch watch = seen_watch(code);
+    enum outcome outcome = interpreter_run(python, call, code);
+    seen_credit(&watch);
+    switch (outcome) {
     case CODE_FINISHED:
         return 0;
     case CODE_RAISED:

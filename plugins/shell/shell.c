@@ -1,5 +1,7 @@
 #include <rein/plugin.h>
 
+#include "../files/seen.h"
+
 REIN_PLUGIN("shell", REIN_VERSION);
 
 REIN_TOOL(bash, "exec",
@@ -8,6 +10,9 @@ REIN_TOOL(bash, "exec",
           REIN_COMMAND(command, "The command line."),
           REIN_OPTIONAL(REIN_NUMBER(timeout, "Seconds until it is stopped.", "minimum" : 0)))
 {
+    struct seen_watch watch = seen_watch(command);
     /* `--` keeps a command that starts with a dash from being read as bash's own option. */
-    return call->run(call, (const char *[]){ "bash", "-c", "--", command, NULL }, timeout);
+    int status = call->run(call, (const char *[]){ "bash", "-c", "--", command, NULL }, timeout);
+    seen_credit(&watch);
+    return status;
 }

@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <yaml.h>
 
+#include "base/encoding.h"
+
 enum { DEPTH_LIMIT = 16 };
 
 #define refuse(skill, ...) (snprintf((skill)->fault, sizeof(skill)->fault, __VA_ARGS__), -1)
@@ -121,8 +123,6 @@ static int read_loose_fields(struct skill *skill, const char *yaml, const char *
 
 static int parse_text(struct skill *skill, const char *text)
 {
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        text += 3;
     text += strspn(text, " \t\r\n");
     if (!is_fence(text))
         return refuse(skill, "it does not start with a --- line, a name and a description");
@@ -146,11 +146,13 @@ int skill_parse(struct skill *skill, const char *text, size_t length)
     if (length > SKILL_FILE_LIMIT)
         return refuse(skill, "it is over %d KiB; move parts to references/",
                       SKILL_FILE_LIMIT >> 10);
-    if (memchr(text, '\0', length))
-        return refuse(skill, "it is not text; save it as UTF-8");
-    char *terminated = strndup(text, length);
-    int status = terminated ? parse_text(skill, terminated) : refuse(skill, "out of memory");
-    free(terminated);
+    struct bom bom = bom_find(text, length);
+    length -= bom.length;
+    struct converted utf8 = encoding_convert(bom.encoding, "UTF-8", text + bom.length, length);
+    bool is_text = utf8.bytes && utf8.used == length && strlen(utf8.bytes) == utf8.length;
+    int status = is_text ? parse_text(skill, utf8.bytes)
+                         : refuse(skill, "it is not %s text; save it as UTF-8", bom.encoding);
+    free(utf8.bytes);
     return status;
 }
 

@@ -5,6 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+NO_MATCH = "[no line matches; try a simpler pattern, ls for names of files, or read_file]\n"
+IGNORED = "[skipped, as git ignores them; give one as the path to search it: "
+
 
 def edit(rein, old, new, path="f", **options):
     return rein.call("edit_file", {"path": path, "old_text": old, "new_text": new}, **options)
@@ -192,10 +195,13 @@ def test_grep_leaves_out_what_git_ignores(rein):
     )
     rein.write("binary", b"needle\n\0")
     found = rein.call("grep", {"pattern": r"^ne+dle$"})["stdout"].splitlines()
-    assert found == [f"{name}:2:needle" for name in listed.split() if name in names]
+    assert found == [f"{name}:2:needle" for name in listed.split() if name in names] + [
+        f"{IGNORED}a.log, build/, doc/x.md, private, src/a/b/c.tmp and 1 more]",
+        "[skipped as binary: binary]",
+    ]
     assert (
         rein.call("grep", {"pattern": "needle", "path": "src"})["stdout"]
-        == "src/build/y:2:needle\n"
+        == f"src/build/y:2:needle\n{IGNORED}src/a/b/c.tmp, src/gen/]\n"
     )
 
 
@@ -204,8 +210,60 @@ def test_grep_is_bounded_and_counts_lines_across_blocks(rein):
     found = rein.call("grep", {"pattern": "needle"})["stdout"]
     assert found.startswith("big:300001:…xxx") and len(found) < 400
     assert "narrow the pattern" in rein.call("grep", {"pattern": "filler"})["stdout"]
-    assert rein.call("grep", {"pattern": r"line\sfiller"})["stdout"].startswith("[no line m")
+    assert rein.call("grep", {"pattern": r"line\sfiller"})["stdout"] == NO_MATCH
     assert "bad pattern" in rein.call("grep", {"pattern": "a("}, status=1)["error"]
+
+
+def grep(rein, pattern, **arguments):
+    return rein.call("grep", {"pattern": pattern} | arguments, status=0)["stdout"]
+
+
+@pytest.mark.parametrize("pattern", ["NEEDLE", "NE+DLE$", "(?<=a)N"])
+def test_grep_misses_nothing_at_the_edge_of_a_block(rein, pattern):
+    for name, length in enumerate([(1 << 20) - 9, (1 << 20) - 3, 1 << 20, (4 << 20) - 1]):
+        rein.write(str(name), "\n" * (name == 0) * 5 + "a" * length + "NEEDLE\r\n")
+    found = [line.split(":…")[0] for line in grep(rein, pattern).splitlines()]
+    assert found == ["0:6", "1:1", "2:1", "3:1"]
+    assert grep(rein, "^(NEEDLE|E?DLE|EEDLE)") == NO_MATCH
+
+
+def test_grep_does_not_scan_on_past_each_line(rein):
+    rein.write("f", "INFO request served\n" * 1_000_000 + '"\nINFO "\n')
+    assert grep(rein, 'INFO[^"]*"') == 'f:1000002:INFO "\n'
+
+
+@pytest.mark.parametrize(
+    ("content", "pattern"),
+    [("ab " * 1_000_000 + "\n!", r"a[^!]*\d"), (("a" * 60 + "!\n") * 50_000, "^(a|aa)+$")],
+    ids=["quadratic", "exponential"],
+)
+def test_grep_gives_up_on_a_runaway_pattern_and_says_where(rein, content, pattern):
+    rein.write("costly", content)
+    rein.write("plain", "aa1\naa\n")
+    found, gap = grep(rein, pattern).splitlines()
+    assert found.startswith("plain:") and "too slow" in gap and gap.endswith(": costly]")
+
+
+def test_grep_takes_ordinary_patterns_through_a_long_line(rein):
+    rein.write("f", "var a=1;" * 50_000 + "needle;")
+    for pattern in r".{0,80}needle", r"(\w|[ =;])*needle", r"(?i)\bNEEDLE\b":
+        assert grep(rein, pattern).startswith("f:1:")
+
+
+def test_grep_names_what_it_skipped(rein):
+    rein.write("a.pdf", "%PDF-1.3\n")
+    rein.write("closed", "needle").chmod(0)
+    with open(rein.write("long", "needle\n" + "x" * 9000), "r+b") as file:
+        file.truncate(65 << 20)
+    (rein.workspace / "link").symlink_to("long")
+    assert grep(rein, "needle").splitlines() == [
+        "long:1:needle",
+        "[skipped as binary: a.pdf]",
+        "[skipped as links or special files: link]",
+        "[skipped as unreadable: closed]",
+        "[skipped from a line of over 64 MiB on: long]",
+    ]
+    assert grep(rein, "needle", path="a.pdf") == NO_MATCH + "[skipped as binary: a.pdf]\n"
 
 
 def test_a_wrong_guess_is_answered_with_what_is_there(rein):

@@ -18,7 +18,9 @@ def test_real_world_files_load_and_a_broken_one_is_named(rein):
         "colon": skill("colon", "Use when: asked"),
         "folded": skill("folded", ">\n  One\n  two"),
         "saved": "\ufeff" + skill("saved").replace("\n", "\r\n"),
+        "wide": skill("wide", "Crème.").encode("utf-16"),
         "broken": "No front matter.",
+        "latin": (skill("latin") + "Crème.").encode("cp1252"),
     }
     for name, text in files.items():
         rein.write(f"../home/.agents/skills/{name}/SKILL.md", text)
@@ -27,8 +29,10 @@ def test_real_world_files_load_and_a_broken_one_is_named(rein):
         "colon": "Use when: asked",
         "folded": "One two",
         "saved": "Does it.",
+        "wide": "Crème.",
     }.items() <= found.items()
     assert {"pdf", "spreadsheets", "docx"} < set(found) and "broken/SKILL.md" in warnings
+    assert "latin" not in found and "not UTF-8" in warnings
     assert "body" not in str(found)
 
 
