@@ -128,7 +128,9 @@ def test_a_closing_tag_ends_reasoning_that_the_template_opened(rein, model):
 @every_api
 def test_a_nul_drops_nothing(rein, model):
     sly = call_text("bash", '{"command":"touch ran"}\0, or not')
-    model.script(sly + call_text("bash", '{"command":"touch ran\0"}'), think("a\0b") + say("c\0d\0"))
+    model.script(
+        sly + call_text("bash", '{"command":"touch ran\0"}'), think("a\0b") + say("c\0d\0")
+    )
     reply = of_type(rein.events("-y", "go"), "assistant")[-1]
     assert (reply["reasoning"], reply["text"]) == ("a\ufffdb", "c\ufffdd\ufffd")
     assert not list(rein.workspace.glob("ran*")) and "NUL" in model.requests[1].last.text
