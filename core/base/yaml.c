@@ -11,18 +11,51 @@
 /* `places` mirrors the document. Each value has a list of these; its children mirror its own. */
 enum { VALUE_PLACE, CHILDREN, KEY_PLACE };
 
+/* As much of libyaml's event as an alias needs to go through it again. */
+struct step {
+    yaml_event_type_t type;
+    yaml_mark_t mark;
+    char *text; /* a scalar's */
+    bool is_plain;
+    bool is_read;  /* to the end of the value that it starts */
+    size_t anchor; /* an alias's, as an index */
+};
+
 struct reader {
     yaml_parser_t parser;
-    yaml_event_t event; /* the current one */
+    struct buffer steps;  /* every step so far */
+    size_t next;          /* the index after the current step's */
+    json_object *anchors; /* from names to indexes */
+    size_t repeated_values, repeated_bytes;
+    yaml_mark_t alias; /* the latest in the file */
     const char *path, *bytes;
     size_t length;
     json_object *schema;
     struct error *err;
 };
 
+static size_t count_steps(const struct reader *reader)
+{
+    return reader->steps.length / sizeof(struct step);
+}
+
+/* Borrowed until the reader advances. */
+static struct step *step_at(const struct reader *reader, size_t index)
+{
+    return (struct step *)reader->steps.bytes + index;
+}
+
+static const struct step *current(const struct reader *reader)
+{
+    return step_at(reader, reader->next - 1);
+}
+
 static void drop_reader(struct reader *reader)
 {
-    yaml_event_delete(&reader->event);
+    for (size_t i = 0; i < count_steps(reader); i++)
+        free(step_at(reader, i)->text);
+    drop_buffer(&reader->steps);
+    json_object_put(reader->anchors);
     yaml_parser_delete(&reader->parser);
 }
 
@@ -44,7 +77,7 @@ static int blame_mark(struct reader *reader, yaml_mark_t mark)
 }
 
 #define refuse(reader, ...) \
-    (fail((reader)->err, __VA_ARGS__), blame_mark(reader, (reader)->event.start_mark))
+    (fail((reader)->err, __VA_ARGS__), blame_mark(reader, current(reader)->mark))
 
 static int explain_syntax(struct reader *reader)
 {
@@ -75,26 +108,63 @@ static int explain_syntax(struct reader *reader)
     return blame_mark(reader, mark);
 }
 
-static int advance(struct reader *reader)
+static int find_anchor(struct reader *reader, const char *name, struct step *alias)
 {
-    yaml_event_t *event = &reader->event;
-    yaml_event_delete(event);
-    if (!yaml_parser_parse(&reader->parser, event))
+    reader->alias = alias->mark;
+    if (!json_has(reader->anchors, name))
+        return refuse(reader, "there is no &%.100s above; if the * is text, " QUOTE_IT, name);
+    alias->anchor = json_int(reader->anchors, name, 0);
+    if (!step_at(reader, alias->anchor)->is_read)
+        return refuse(reader, "*%.100s is inside the value that it names; move it out", name);
+    return 0;
+}
+
+static int parse_step(struct reader *reader)
+{
+    __attribute__((cleanup(yaml_event_delete))) yaml_event_t event = { 0 };
+    if (!yaml_parser_parse(&reader->parser, &event))
         return explain_syntax(reader);
-    if (event->type == YAML_ALIAS_EVENT)
-        return refuse(reader, "aliases are not supported; if the * is text, " QUOTE_IT);
-    bool is_scalar = event->type == YAML_SCALAR_EVENT;
+    buffer_add(&reader->steps, &(struct step){ event.type, .mark = event.start_mark },
+               sizeof(struct step));
+    struct step *step = step_at(reader, reader->next++);
+    if (event.type == YAML_ALIAS_EVENT)
+        return find_anchor(reader, (const char *)event.data.alias.anchor, step);
+    bool is_scalar = event.type == YAML_SCALAR_EVENT;
     /* These three start alike, with an anchor and a tag. */
-    if (is_scalar || event->type == YAML_SEQUENCE_START_EVENT ||
-        event->type == YAML_MAPPING_START_EVENT) {
-        if (event->data.scalar.anchor)
-            return refuse(reader, "anchors are not supported; if the & is text, " QUOTE_IT);
-        if (event->data.scalar.tag)
+    if (is_scalar || event.type == YAML_SEQUENCE_START_EVENT ||
+        event.type == YAML_MAPPING_START_EVENT) {
+        if (event.data.scalar.anchor)
+            json_set(reader->anchors, (const char *)event.data.scalar.anchor, reader->next - 1);
+        if (event.data.scalar.tag)
             return refuse(reader, "tags are not supported; if the ! is text, " QUOTE_IT);
     }
-    if (is_scalar && memchr(event->data.scalar.value, 0, event->data.scalar.length))
+    if (!is_scalar)
+        return 0;
+    step->text = text_copy((const char *)event.data.scalar.value);
+    step->is_plain = event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    step->is_read = true;
+    /* Or text such as `&word` would silently be null. */
+    if (event.data.scalar.anchor && step->is_plain && !*step->text)
+        return refuse(reader, "this anchor names no value; if the & is text, " QUOTE_IT);
+    if (strlen(step->text) < event.data.scalar.length)
         return refuse(reader, "a value cannot hold a NUL character; remove it");
     return 0;
+}
+
+/* To the next step of the file, or of the value that an alias repeats. */
+static int advance(struct reader *reader)
+{
+    if (reader->next == count_steps(reader))
+        return parse_step(reader);
+    const struct step *step = step_at(reader, reader->next++);
+    reader->repeated_values += step->is_read;
+    reader->repeated_bytes += strlen(step->text ?: "");
+    if (reader->repeated_values <= YAML_ALIAS_VALUE_LIMIT &&
+        reader->repeated_bytes <= YAML_ALIAS_TEXT_LIMIT)
+        return 0;
+    fail(reader->err, "the aliases up to here repeat more than %d values or %d MiB; use fewer",
+         YAML_ALIAS_VALUE_LIMIT, YAML_ALIAS_TEXT_LIMIT >> 20);
+    return blame_mark(reader, reader->alias);
 }
 
 static bool is_among(const char *word, const char *spaced_words)
@@ -115,8 +185,8 @@ static json_object *read_number(const char *text)
 
 static json_object *read_scalar(const struct reader *reader, json_object *schema)
 {
-    const char *text = (const char *)reader->event.data.scalar.value;
-    if (reader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+    const char *text = current(reader)->text;
+    if (!current(reader)->is_plain)
         return json_new_text(text);
     json_object *root = reader->schema;
     bool untyped = !schema_names_type(root, schema, NULL);
@@ -138,12 +208,14 @@ static json_object *read_scalar(const struct reader *reader, json_object *schema
 
 struct node {
     json_object *value, *places;
+    json_object *merged; /* the keys that came by <<, and that its own may still replace */
 };
 
 static void drop_node(struct node *node)
 {
     json_object_put(node->value);
     json_object_put(node->places);
+    json_object_put(node->merged);
 }
 
 static int read_node(struct reader *reader, json_object *schema, int depth, struct node *node);
@@ -158,45 +230,101 @@ static int read_item(struct reader *reader, json_object *schema, int depth, stru
     return 0;
 }
 
+/* The value of a `<<`: a mapping or a list of them. Of keys that meet, the first stays. */
+static int read_merged(struct reader *reader, json_object *schema, int depth, struct node *object)
+{
+    yaml_mark_t mark = current(reader)->mark;
+    size_t start =
+        current(reader)->type == YAML_ALIAS_EVENT ? current(reader)->anchor : reader->next - 1;
+    bool is_list = step_at(reader, start)->type == YAML_SEQUENCE_START_EVENT;
+    scoped(json) json_object *list_schema = json_make("items", json_object_get(schema));
+    scoped(node) struct node given = { 0 };
+    if (read_node(reader, is_list ? list_schema : schema, depth, &given) < 0)
+        return -1;
+    scoped(json) json_object *sources =
+        is_list ? take(given.value) : json_list_of(take(given.value));
+    json_each(source, sources) {
+        json_object *places =
+            is_list ? json_at(json_at(given.places, CHILDREN), source_index) : given.places;
+        if (!json_is(source, object)) {
+            fail(reader->err, "<< takes a mapping or a list of them, as in `<<: *name`");
+            return blame_mark(reader, mark);
+        }
+        json_each_member(key, value, source) {
+            if (json_has(object->value, key))
+                continue;
+            json_object_object_add(object->value, key, json_object_get(value));
+            json_set(json_at(object->places, CHILDREN), key,
+                     json_object_get(json_get(json_at(places, CHILDREN), key)));
+            json_set(object->merged, key, (bool)true);
+        }
+    }
+    return 0;
+}
+
 static int read_member(struct reader *reader, json_object *schema, int depth, struct node *object)
 {
-    if (reader->event.type != YAML_SCALAR_EVENT)
+    struct step start = *current(reader);
+    scoped(node) struct node name = { 0 }, member = { 0 };
+    const char *key =
+        start.type == YAML_ALIAS_EVENT ? step_at(reader, start.anchor)->text : start.text;
+    if (!key)
         return refuse(reader, "a key must be plain text; if the brackets are text, " QUOTE_IT);
-    scoped(memory) char *key = text_copy((const char *)reader->event.data.scalar.value);
+    if (start.type == YAML_ALIAS_EVENT && read_node(reader, NULL, depth, &name) < 0)
+        return -1; /* it counts towards the limit */
+    if (start.is_plain && text_is(key, "<<")) {
+        if (object->merged)
+            return refuse(reader, "a second <<; join the two, as in `<<: [*first, *second]`");
+        object->merged = json_object_new_object();
+        return advance(reader) < 0 ? -1 : read_merged(reader, schema, depth, object);
+    }
     json_object *places = json_at(object->places, CHILDREN);
-    if (text_is(key, "<<"))
-        return refuse(reader, "merge keys (<<) are not supported; write the keys out");
-    if (json_has(places, key))
+    if (json_has(object->merged, key))
+        json_put(object->merged, key, NULL);
+    else if (json_has(places, key))
         return refuse(reader, "duplicate key \"%s\", first at line %d; join the two", key,
                       unpack_place(json_at(json_get(places, key), KEY_PLACE)).line);
 
-    yaml_mark_t key_mark = reader->event.start_mark;
-    scoped(node) struct node member = { 0 };
     if (advance(reader) < 0 ||
         read_node(reader, schema_child(reader->schema, schema, key), depth, &member) < 0)
         return -1;
-    json_object_array_put_idx(member.places, KEY_PLACE, pack_place(key_mark));
+    json_object_array_put_idx(member.places, KEY_PLACE, pack_place(start.mark));
     json_object_object_add(object->value, key, take(member.value));
     json_object_object_add(places, key, take(member.places));
     return 0;
 }
 
-/* From the node's first event to its last. */
+/* The anchor's value is read again, since the schema here may give its scalars other types. */
+static int read_alias(struct reader *reader, json_object *schema, int depth, struct node *node)
+{
+    size_t after = reader->next;
+    reader->next = current(reader)->anchor;
+    int status = advance(reader) < 0 ? -1 : read_node(reader, schema, depth, node);
+    reader->next = after;
+    return status;
+}
+
+/* From the node's first step to its last. */
 static int read_node(struct reader *reader, json_object *schema, int depth, struct node *node)
 {
-    node->places = json_list_of(pack_place(reader->event.start_mark));
-    if (reader->event.type == YAML_SCALAR_EVENT) {
+    size_t start = reader->next - 1;
+    if (current(reader)->type == YAML_ALIAS_EVENT)
+        return read_alias(reader, schema, depth, node);
+    node->places = json_list_of(pack_place(current(reader)->mark));
+    if (current(reader)->type == YAML_SCALAR_EVENT) {
         node->value = read_scalar(reader, schema);
         return 0;
     }
     if (depth == YAML_DEPTH_LIMIT)
         return refuse(reader, "nested more than %d levels deep; flatten it", YAML_DEPTH_LIMIT);
-    bool is_list = reader->event.type == YAML_SEQUENCE_START_EVENT;
+    bool is_list = current(reader)->type == YAML_SEQUENCE_START_EVENT;
     node->value = is_list ? json_object_new_array_ext(2) : json_object_new_object();
     json_push(node->places, is_list ? json_object_new_array_ext(2) : json_object_new_object());
     while (advance(reader) == 0) {
-        if (reader->event.type == (is_list ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT))
+        if (current(reader)->type == (is_list ? YAML_SEQUENCE_END_EVENT : YAML_MAPPING_END_EVENT)) {
+            step_at(reader, start)->is_read = true;
             return 0;
+        }
         if ((is_list ? read_item : read_member)(reader, schema, depth + 1, node) < 0)
             break;
     }
@@ -206,13 +334,13 @@ static int read_node(struct reader *reader, json_object *schema, int depth, stru
 static int read_stream(struct reader *reader, struct node *root)
 {
     while (advance(reader) == 0) {
-        if (reader->event.type == YAML_STREAM_END_EVENT)
+        if (current(reader)->type == YAML_STREAM_END_EVENT)
             return 0;
-        if (reader->event.type != YAML_DOCUMENT_START_EVENT)
+        if (current(reader)->type != YAML_DOCUMENT_START_EVENT)
             continue;
         if (advance(reader) < 0)
             break;
-        if (reader->event.type == YAML_SCALAR_EVENT && !reader->event.data.scalar.length)
+        if (text_is(current(reader)->text, ""))
             continue; /* a lone --- */
         if (root->places)
             return refuse(reader, "a second document starts here; remove the --- above");
@@ -264,12 +392,20 @@ int document_parse(struct document *document, const char *path, const char *byte
     if (length > YAML_SIZE_LIMIT)
         return fail_usage(err, "%s is larger than the limit of %d KiB", path,
                           YAML_SIZE_LIMIT / 1024);
-    scoped(reader) struct reader reader = {
-        .path = path, .bytes = bytes, .length = length, .schema = schema, .err = err
-    };
+    scoped(buffer) struct buffer text = { 0 };
+    buffer_add(&text, bytes ?: "", length);
+    if (text_decode(&text, path, err) < 0)
+        return -1;
+    scoped(reader) struct reader reader = { .anchors = json_object_new_object(),
+                                            .path = path,
+                                            .bytes = buffer_text(&text),
+                                            .length = text.length,
+                                            .schema = schema,
+                                            .err = err };
     if (!yaml_parser_initialize(&reader.parser))
         abort();
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)(bytes ?: ""), length);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)reader.bytes,
+                                 reader.length);
     scoped(node) struct node root = { 0 };
     if (read_stream(&reader, &root) < 0)
         return -1;

@@ -1,11 +1,14 @@
 /* YAML files as JSON, checked against a schema, with the place of every value kept.
  *
  * The schema decides the type of a plain scalar, so `no` and `1.10` stay text where text is wanted.
- * Duplicate keys, aliases, merge keys, tags and second documents are refused. */
+ * An alias is read as if its anchor's text stood in its place, and its values have the anchor's
+ * places. Duplicate keys, tags and second documents are refused. */
 #pragma once
 #include "base/json.h"
 
 enum { YAML_SIZE_LIMIT = 1 << 20, YAML_DEPTH_LIMIT = 32 };
+/* What a file's aliases may repeat, in all. */
+enum { YAML_ALIAS_VALUE_LIMIT = 100000, YAML_ALIAS_TEXT_LIMIT = 4 << 20 };
 
 struct document {
     char *path;
