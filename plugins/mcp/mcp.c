@@ -19,6 +19,13 @@ static bool is_true(json_object *value)
     return json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
 }
 
+static bool is_among(const char *word, const char *spaced_words)
+{
+    char framed[64];
+    snprintf(framed, sizeof framed, " %s ", word);
+    return !strchr(word, ' ') && strstr(spaced_words, framed);
+}
+
 /* rein narrows these to the entry's. Hints are a server's own claims, so they count only if
  * trusted. */
 static const char *effects_of(const struct server *server, json_object *tool)
@@ -35,13 +42,21 @@ static const char *effects_of(const struct server *server, json_object *tool)
 }
 
 /* A role would have the policy judge the tool by a parameter of the server's choosing. */
-static void drop_roles(json_object *properties)
+static void drop_roles(json_object *schema, bool is_map_of_names)
 {
-    if (!json_object_is_type(properties, json_type_object))
+    for (size_t i = 0; i < count_of(schema); i++)
+        drop_roles(json_object_array_get_idx(schema, i), false);
+    if (!json_object_is_type(schema, json_type_object))
         return;
-    json_object_object_foreach(properties, name, schema)
-        if (name && member(schema, "role"))
-            json_object_object_del(schema, "role");
+    if (!is_map_of_names || text_of(schema, "role"))
+        json_object_object_del(schema, "role");
+    json_object_object_foreach(schema, key, value) {
+        if (is_map_of_names)
+            drop_roles(value, false);
+        else if (!is_among(key, " default const enum examples "))
+            drop_roles(value, is_among(key, " properties patternProperties $defs definitions "
+                                            "dependencies dependentRequired dependentSchemas "));
+    }
 }
 
 static void declare(struct server *server, json_object *tool)
@@ -58,9 +73,9 @@ static void declare(struct server *server, json_object *tool)
     }
     json_object_object_add(server->tools, name, json_object_get(tool));
     json_object *note = json_object_new_object(), *schema = member(tool, "inputSchema");
-    drop_roles(member(schema, "properties"));
+    drop_roles(schema, false);
     set_text(note, "tool", name);
-    set_text(note, "description", text_of(tool, "description") ?: text_of(tool, "title") ?: name);
+    set_text(note, "description", words_of(tool, "description") ?: text_of(tool, "title") ?: name);
     set_text(note, "effects", effects_of(server, tool));
     json_object_object_add(note, "input_schema",
                            json_object_get(schema) ?: json_object_new_object());
@@ -95,9 +110,7 @@ static int declare_all(struct server *server)
 static int check_settings(struct server *server)
 {
     json_object_object_foreach(server->settings, key, value) {
-        char framed[64];
-        snprintf(framed, sizeof framed, " %s ", key);
-        if (!value || !strstr(" command env url token_env trusted startup_seconds ", framed))
+        if (!value || !is_among(key, " command env url token_env trusted startup_seconds "))
             return server_fail(
                 server,
                 "`%s` is empty or no setting; there are command, env, url, token_env, trusted and startup_seconds",
@@ -124,6 +137,7 @@ REIN_STOP
 {
     struct server *server = call->state;
     server->call = call;
+    server->is_finishing = true;
     server_close(server);
     return 0;
 }
@@ -146,13 +160,43 @@ static void add_content(rein_call *call, int32_t channel, json_object *part, boo
 {
     json_object *resource = member(part, "resource") ?: part;
     const char *text = text_of(resource, "text"), *gap = follows ? "\n" : "";
-    if (says(part, "type", "image") && text_of(part, "data"))
+    if (says(part, "type", "image") && text_of(part, "data")) {
         add_image(call, text_of(part, "data"));
-    else if (text)
-        rein_format(call, channel, "%s%s", gap, text);
-    else
+    } else if (text) {
+        call->write(call, channel, gap, follows);
+        call->write(call, channel, text, json_object_get_string_len(member(resource, "text")));
+    } else {
         rein_format(call, channel, "%s[%s %s]", gap, text_of(part, "type") ?: "content",
                     text_of(resource, "uri") ?: "left out");
+    }
+}
+
+/* Whether a part's text is that value, as it is or as JSON. */
+static bool part_tells(json_object *part, json_object *value)
+{
+    json_object *parsed = parse_deep(text_of(part, "text") ?: "");
+    bool tells = value && (json_object_equal(member(part, "text"), value) ||
+                           json_object_equal(parsed, value));
+    json_object_put(parsed);
+    return tells;
+}
+
+/* Most servers repeat it as text. The Python SDK wraps what is no object as {"result": ...}, and
+ * gives each item of a list a part of its own. */
+static bool content_tells(json_object *content, json_object *structured)
+{
+    json_object *wrapped = member(structured, "result");
+    if (wrapped && json_object_object_length(structured) > 1)
+        wrapped = NULL;
+    size_t items_told = 0;
+    for (size_t i = 0; i < count_of(content); i++) {
+        json_object *part = json_object_array_get_idx(content, i);
+        if (part_tells(part, structured) || part_tells(part, wrapped))
+            return true;
+        items_told +=
+            i < count_of(wrapped) && part_tells(part, json_object_array_get_idx(wrapped, i));
+    }
+    return items_told && items_told == count_of(wrapped);
 }
 
 REIN_DYNAMIC("exec,network,destructive")
@@ -166,17 +210,18 @@ REIN_DYNAMIC("exec,network,destructive")
         return report(server);
     json_object *params = json_object_new_object();
     set_text(params, "name", name);
-    json_object_object_add(params, "arguments", json_tokener_parse(call->arguments));
+    json_object_object_add(params, "arguments", parse_deep(call->arguments));
     json_object *result = server_request(server, "tools/call", params),
                 *content = member(result, "content");
     if (!result)
         return report(server);
     bool has_failed = is_true(member(result, "isError"));
+    int32_t channel = has_failed ? REIN_ERROR : REIN_STDOUT;
     for (size_t i = 0; i < count_of(content); i++)
-        add_content(call, has_failed ? REIN_ERROR : REIN_STDOUT,
-                    json_object_array_get_idx(content, i), i > 0);
-    if (!count_of(content) && member(result, "structuredContent"))
-        rein_printf(call, "%s", compact(member(result, "structuredContent")));
+        add_content(call, channel, json_object_array_get_idx(content, i), i > 0);
+    json_object *structured = member(result, "structuredContent");
+    if (structured && !content_tells(content, structured))
+        rein_format(call, channel, "%s%s", count_of(content) ? "\n" : "", compact(structured));
     json_object_put(result);
     return has_failed ? -1 : 0;
 }

@@ -8,9 +8,9 @@
 #define META "io.modelcontextprotocol/"
 #define CLIENT_INFO "{\"name\":\"rein\",\"version\":\"" REIN_VERSION "\"}"
 
-enum { STARTUP_SECONDS = 30, NESTING_LIMIT = 100 };
+enum { STARTUP_SECONDS = 30, NESTING_LIMIT = 256 };
 
-static double now(void)
+double now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -71,12 +71,18 @@ static json_object *envelope(const char *method)
     return message;
 }
 
-json_object *server_receive(struct server *server, const char *text)
+json_object *parse_deep(const char *text)
 {
     json_tokener *tokener = json_tokener_new_ex(NESTING_LIMIT);
-    json_object *message = json_tokener_parse_ex(tokener, text, -1), *answer = NULL;
-    json_object *id = member(message, "id"), *params = member(message, "params");
+    json_object *value = json_tokener_parse_ex(tokener, text, -1);
     json_tokener_free(tokener);
+    return value;
+}
+
+json_object *server_receive(struct server *server, const char *text)
+{
+    json_object *message = parse_deep(text), *answer = NULL;
+    json_object *id = member(message, "id"), *params = member(message, "params");
     if (is_request(message)) {
         bool is_ping = says(message, "method", "ping");
         answer = envelope(NULL);
@@ -87,7 +93,7 @@ json_object *server_receive(struct server *server, const char *text)
                 is_ping ? "{}" : "{\"code\":-32601,\"message\":\"rein does not offer that\"}"));
     } else if (says(message, "method", "notifications/progress")) {
         rein_progress(server->call, "%s",
-                      text_of(params, "message") ?: compact(member(params, "progress")));
+                      words_of(params, "message") ?: compact(member(params, "progress")));
     } else if (!server->reply && (id ? json_object_get_int64(id) == server->last_id
                                      : member(message, "error") != NULL)) {
         server->reply = json_object_get(message);
@@ -139,7 +145,7 @@ json_object *server_request(struct server *server, const char *method, json_obje
     if (says(result, "resultType", "input_required"))
         server_fail(server, "it asks for input, which rein cannot give it");
     else if (!json_object_is_type(result, json_type_object))
-        server_fail(server, "%.2000s", text_of(error, "message") ?: "its answer has no result");
+        server_fail(server, "%.2000s", words_of(error, "message") ?: "its answer has no result");
     else
         return json_object_get(result);
     return NULL;

@@ -19,6 +19,7 @@ struct server {
     const struct transport *transport;
 
     bool is_open, is_modern;
+    bool is_finishing; /* the session ends, and no call waits */
     char version[32];
     int64_t last_id;
     json_object *reply; /* to the request with `last_id` */
@@ -48,6 +49,11 @@ extern const struct transport stdio_transport, http_transport;
 json_object *server_request(struct server *server, const char *method, json_object *params);
 int server_open(struct server *server);
 void server_close(struct server *server);
+
+/* As json_tokener_parse, which stops at 32 levels. */
+json_object *parse_deep(const char *text);
+/* Seconds, on the scale of `deadline`. */
+double now(void);
 
 /* For transports. Take in one message; gives the answer to send if it was a request. */
 json_object *server_receive(struct server *server, const char *text);
@@ -93,4 +99,12 @@ static inline bool is_request(json_object *message)
 static inline const char *compact(json_object *value)
 {
     return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+/* Text to be read, which is given as JSON if a NUL would cut it short. */
+static inline const char *words_of(json_object *object, const char *key)
+{
+    const char *text = text_of(object, key);
+    bool is_cut = text && strlen(text) < (size_t)json_object_get_string_len(member(object, key));
+    return is_cut ? compact(member(object, key)) : text;
 }

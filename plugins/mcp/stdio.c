@@ -9,7 +9,11 @@
 
 #include "server.h"
 
-enum { WORD_LIMIT = 256, EXIT_WAIT_MS = 300 };
+enum { WORD_LIMIT = 256, EXIT_POLL_MS = 5 };
+
+/* How long a server has to exit, and then again after SIGTERM. It is less while a call waits. */
+#define FINISH_SECONDS 2.0
+#define HURRIED_SECONDS 0.3
 
 static int spawn(struct server *server, const char *const *argv)
 {
@@ -21,7 +25,12 @@ static int spawn(struct server *server, const char *const *argv)
             abort(); /* rein starts the plugin again */
         posix_spawn_file_actions_adddup2(&actions, pipes[fd][fd > 0], fd);
     }
-    int cause = posix_spawnp(&server->pid, argv[0], &actions, NULL, (char **)argv, environ);
+    /* In a group of its own, so that signals reach a server behind `npx` or a shell. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    int cause = posix_spawnp(&server->pid, argv[0], &actions, &attributes, (char **)argv, environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     int *ours[] = { &server->input, &server->output, &server->errors };
     for (int fd = 0; fd < 3; fd++) {
@@ -72,13 +81,37 @@ static bool read_errors(struct server *server)
     return got != 0;
 }
 
+/* Reads on meanwhile, since a full pipe would hold the server up. A wrapper may exit before the
+ * server does, so its output must have ended too. */
+static bool await_exit(struct server *server)
+{
+    double deadline = now() + (server->is_finishing ? FINISH_SECONDS : HURRIED_SECONDS);
+    struct pollfd fds[] = { { server->output, POLLIN, 0 }, { server->errors, POLLIN, 0 } };
+    while (now() < deadline) {
+        char unwanted[1 << 14];
+        siginfo_t ended = { 0 };
+        poll(fds, 2, EXIT_POLL_MS);
+        if (fds[0].revents && read(server->output, unwanted, sizeof unwanted) == 0)
+            fds[0].fd = -1;
+        if (fds[1].revents && !read_errors(server))
+            fds[1].fd = -1;
+        waitid(P_PID, server->pid, &ended, WEXITED | WNOHANG | WNOWAIT);
+        if (ended.si_pid && fds[0].fd < 0)
+            return true;
+    }
+    return false;
+}
+
 static void close_stdio(struct server *server)
 {
     if (!server->pid)
         return;
     close(server->input);
-    poll(&(struct pollfd){ server->output, 0, 0 }, 1, EXIT_WAIT_MS);
-    kill(server->pid, SIGKILL);
+    if (!await_exit(server)) {
+        kill(-server->pid, SIGTERM);
+        if (!await_exit(server))
+            kill(-server->pid, SIGKILL);
+    }
     waitpid(server->pid, NULL, WNOHANG);
     read_errors(server);
     close(server->output);

@@ -195,3 +195,42 @@ def test_rein_mcp_survives_garbage_and_cancels_a_call(rein):
         (3, -32602),
     ]
     assert not is_running(sleep) and process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured", "told"),
+    [
+        (["Two rows."], {"rows": [1, 2]}, 'Two rows.\n{"rows":[1,2]}'),
+        (['{"b": 2, "a": 1}'], {"a": 1, "b": 2}, '{"b": 2, "a": 1}'),
+        (["a", "2"], {"result": ["a", 2]}, "a\n2"),
+        (["a"], {"result": ["a", 2]}, 'a\n{"result":["a",2]}'),
+        (["a"], {"result": "a", "more": 1}, 'a\n{"result":"a","more":1}'),
+        (["before\0after"], None, "before\ufffdafter"),
+    ],
+)
+@pytest.mark.parametrize("stream", ["stdout", "error"])
+def test_a_result_is_told_whole_and_once(rein, texts, structured, told, stream):
+    use(rein, PEERS / "plain_server.py", "at-once")
+    content = [{"type": "text", "text": text} for text in texts]
+    result = {"content": content, "structuredContent": structured, "isError": stream == "error"}
+    assert rein.call("far_give", result)[stream] == told
+
+
+def test_a_servers_roles_are_dropped_at_every_depth(rein):
+    use(rein, PEERS / "plain_server.py", "at-once")
+    properties = json.loads(rein("tools", "--json").stdout)[0]["input_schema"]["properties"]
+    assert properties["paths"]["items"] == {"type": "string"}
+    assert properties["user"] == {
+        "properties": {"role": {"type": "string"}},
+        "const": {"role": "x"},
+    }
+
+
+@pytest.mark.parametrize("ends", ["slowly", "on-sigterm", "never"])
+def test_a_server_behind_a_wrapper_may_finish_but_not_stay(rein, ends):
+    marker = unique_sleep()
+    server = [sys.executable, str(PEERS / "plain_server.py"), ends, marker]
+    use(rein, settings={"command": ["sh", "-c", '"$@"; exit', "sh", *server]})
+    rein.call("far_give", status=0)
+    assert (rein.workspace / "saved").exists() == (ends != "never")
+    eventually(lambda: not is_running(marker))
