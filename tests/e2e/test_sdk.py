@@ -330,3 +330,36 @@ def test_completion(prefix, shell, line, offered):
         f"{{ source {prefix}/share/zsh/vendor-completions/_rein }}; f"
     )
     assert offered in shell(f"zsh -fc '{script}'").split()
+
+
+BOOLEANS = r"""
+#define MOST 2
+REIN_PLUGIN("flags", "1");
+REIN_TOOL(flags, "none", "F.", REIN_BOOL(on, "O.", "default": true),
+          REIN_BOOL(off, "O.", "default": false, "enum": [false]), REIN_INT(n, "N.", "default": 1),
+          REIN_STRING(maybe, "M.", "optional": true),
+          REIN_JSON(list, "L.", "type": "array", "uniqueItems": true, "maxItems": MOST,
+                    "items": {"type": "object", "additionalProperties": false,
+                              "properties": {"a": {"type": "boolean"}, "b": {"type": "integer"}}},
+                    "default": [{"a": true, "b": 1}]),
+          REIN_OPTIONAL(REIN_JSON(any, "A.", "enum": [false, 1])))
+{
+    return rein_printf(call, "%d %d %d %s", on, off, (int)n, list);
+}
+REIN_TOOL(unfit, "none", "U.", REIN_STRING(text, "T.", "default": 0)) { return !*text; }
+"""
+
+
+def test_true_and_false_work_in_a_parameters_keywords(rein):
+    plugin = rein.build_plugin("flags", BOOLEANS)
+
+    def send(tool="flags", **arguments):
+        return rein.call(tool, arguments, "-p", plugin)
+
+    assert send()["stdout"] == '1 0 1 [{"a":true,"b":1}]'
+    assert send(off=False, any=False)["ok"] and send(any=1)["ok"] and not send(any=0)["ok"]
+    assert "repeats" in send(list=[{}, {}])["error"]
+    assert "unknown key" in send(list=[{"c": 1}])["error"]
+    assert "at most 2" in send(list=[{}, {"b": 1}, {"b": 2}])["error"]
+    assert '"text" is required' in send("unfit")["error"]
+    assert '"source"' not in rein("tools", "--json", "-p", plugin).stdout

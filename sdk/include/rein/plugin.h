@@ -152,13 +152,16 @@ rein_format(rein_call *call, int32_t channel, const char *format, ...)
     REIN_DEFINE_(name, effects, about, "\"input_schema\":" schema, )
 
 /* Parameters: a name, a description, then any JSON Schema keywords, as in
- * REIN_INT(times, "How often.", "default": 1, "minimum": 1). One with a "default" is optional. */
+ * REIN_INT(times, "How often.", "default": 1, "minimum": 1). One with a "default" is optional.
+ * Values are JSON, `true` and `false` too, and may be macros. */
 #define REIN_STRING(name, ...)     (const char *, name, "\"type\":\"string\",", __VA_ARGS__)
 #define REIN_INT(name, ...)        (int64_t, name, "\"type\":\"integer\",", __VA_ARGS__)
 #define REIN_NUMBER(name, ...)     (double, name, "\"type\":\"number\",", __VA_ARGS__)
 #define REIN_BOOL(name, ...)       (bool, name, "\"type\":\"boolean\",", __VA_ARGS__)
 /* Any value, as JSON text. Give its "type" among the keywords. */
-#define REIN_JSON(name, ...)       (const char *, name, "\"c\":\"json\",", __VA_ARGS__)
+#define REIN_JSON(name, about, ...)                                                               \
+    (const char *, name, "\"c\":\"json\",\"source\":" REIN_RAW_("{" #__VA_ARGS__ "}") ",",        \
+     about __VA_OPT__(,) __VA_ARGS__)
 /* Strings that the policy's `read`, `write` and `run` rules judge. */
 #define REIN_READ_PATH(name, ...)  REIN_ROLE_("read", name, __VA_ARGS__)
 #define REIN_WRITE_PATH(name, ...) REIN_ROLE_("write", name, __VA_ARGS__)
