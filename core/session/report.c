@@ -154,8 +154,22 @@ static json_object *entry_of(json_object *event)
     return NULL;
 }
 
-json_object *transcript_entry(json_object *event)
+/* A transcript is made of C strings, which would end at the first. */
+static json_object *with_nuls_spelt_out(json_object *event)
 {
+    json_object *copy = json_object_new_object();
+    json_each_member(key, value, event) {
+        scoped(buffer) struct buffer spelt = { 0 };
+        if (json_text(value) && strlen(json_text(value)) < json_text_length(value))
+            text_escape(&spelt, json_text(value), json_text_length(value));
+        json_set(copy, key, json_new_text(spelt.bytes) ?: json_object_get(value));
+    }
+    return copy;
+}
+
+json_object *transcript_entry(json_object *given)
+{
+    scoped(json) json_object *event = with_nuls_spelt_out(given);
     json_object *entry = entry_of(event);
     if (entry && json_has(event, "parent"))
         json_set(entry, "title", phrase("subagent: %s", json_string(entry, "title")));

@@ -177,3 +177,45 @@ def test_replay_shows_what_differs_and_touches_nothing(rein, log):
     rein.policy("default: allow\ndeny: [{tool: ls}]")
     shown = rein("sessions", "replay", "s", status=1).stdout
     assert "1 different" in shown and "denied by the policy" in shown
+
+
+@pytest.mark.parametrize("second", [["run", "-s", "s", "too"], ["sessions", "rm", "s"]])
+def test_a_refused_rein_leaves_the_writers_sandbox_alone(rein, model, second):
+    rein.configure(
+        sandbox={"backend": "landlock", "keep": "1m"} if "rm" in second else {"backend": "landlock"}
+    )
+    waits = "echo kept >$TMPDIR/a; touch up; until [ -e on ]; do sleep .05; done; cat $TMPDIR/a"
+    model.script(call("bash", command=waits), say("Done."))
+    with rein.start("run", "-y", "-s", "s", "go") as first:
+        try:
+            eventually((rein.workspace / "up").exists)
+            assert "in use" in rein(*second, status=1).stderr
+        finally:
+            rein.write("on", "")
+        first.communicate(timeout=60)
+    rein("sessions", "stop", "s")
+    assert model.requests[1].last.text == "kept\n"
+
+
+def test_arguments_at_the_depth_limit_are_read_back(rein, model):
+    deep = json.loads("[" * 127 + "]" * 127)
+    model.script(call("ls", path=deep), say("Done."))
+    rein("run", "-s", "s", "go")
+    shown = rein("sessions", "show", "s")
+    assert not shown.stderr and "[" * 127 in shown.stdout
+
+
+def test_a_transcript_shows_the_text_after_a_nul(rein):
+    log = rein.state / "sessions/s/log.jsonl"
+    log.parent.mkdir(parents=True)
+    log.write_text(json.dumps({"type": "assistant", "text": "before\0after"}) + "\n")
+    for flags in [], ["--html"]:
+        assert "before\\x00after" in rein("sessions", "show", "s", *flags).stdout
+
+
+def test_a_recorded_yes_does_not_count_under_a_lock(rein, model):
+    model.script(call("bash", command="echo a >f"), say("Done."))
+    rein("run", "-y", "-s", "s", "go")
+    rein("sessions", "replay", "s")
+    rein.admin_policy("locked: true")
+    assert "bash" in rein("sessions", "replay", "s", status=1).stdout

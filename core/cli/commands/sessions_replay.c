@@ -25,6 +25,9 @@ static void drop_replay(struct replay *replay)
 static struct answer answer_as_before(void *context, json_object *, struct cancel *)
 {
     const struct replay *replay = context;
+    /* Under a lock --yes does not count, so neither does a yes in a log that the user can edit. */
+    if (policy_is_locked(replay->scratch.console.agent->policy))
+        return (struct answer){ .kind = ANSWER_NOBODY };
     return (struct answer){ .kind = replay->was_approved ? ANSWER_YES : ANSWER_NO };
 }
 
