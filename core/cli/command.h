@@ -62,3 +62,7 @@ int action_run(const struct command *command, const struct action *actions,
 int usage_of(const struct command *command, struct error *err);
 /* Print the value as one line of JSON, and give 0 or -1. */
 int print_json(json_object *value, struct error *err);
+
+/* Read stdin to its end, or until `cancel`. The two texts are the cures that messages offer. */
+int stdin_read(struct buffer *out, const char *if_slow, const char *if_large, struct cancel *cancel,
+               struct error *err);

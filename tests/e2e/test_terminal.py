@@ -17,9 +17,8 @@ def test_the_prompt_shows_the_diff_and_takes_a_line(rein, model, answer, after):
     model.script(EDIT, say("finished"))
     with Terminal(rein, "run", "go") as terminal:
         terminal.see("\nAllow")
-        assert all(
-            words in terminal.text for words in ["-old", "+new", "policy.yaml:2", "Mind this file."]
-        )
+        for words in "-old", "+new", "policy.yaml:2", "Mind this file.":
+            assert words in terminal.text.replace("\n", "")  # a long path wraps anywhere
         assert path.read_text() == "old\n"
         terminal.answer(answer)
         assert terminal.status() == 0

@@ -187,10 +187,13 @@ enum editor_outcome editor_read(struct editor *editor, const char *prompt, const
         return EDITOR_CANCELLED;
     if (!text)
         return editor->switches ? EDITOR_SWITCH : EDITOR_END;
-    size_t length = strlen(text);
-    while (length && strchr("\r\n", text[length - 1]))
+    size_t length = editor->line ? strlen(text) : editor->piped.length;
+    while (length && (text[length - 1] == '\r' || text[length - 1] == '\n'))
         length--;
-    *line = strndup(text, length);
+    struct buffer whole = { 0 };
+    for (size_t i = 0; i < length; i++) /* a NUL would end the message early */
+        buffer_add_text(&whole, text[i] ? (char[]){ text[i], 0 } : "\uFFFD");
+    *line = buffer_take(&whole);
     if (editor->line && !text_is_blank(*line)) {
         HistEvent event;
         history(editor->history, &event, H_ENTER, *line);

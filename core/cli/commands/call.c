@@ -1,8 +1,5 @@
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
-
-enum { ARGUMENTS_LIMIT = 16 << 20 };
 
 /* A terminal gets control characters spelt out; a pipe gets the text as it is. */
 static void print_text(FILE *file, const char *text)
@@ -42,9 +39,10 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(buffer) struct buffer arguments = { 0 };
     if (!text_is(invocation->words[1], "-"))
         buffer_add_text(&arguments, invocation->words[1] ?: "{}");
-    else if (fd_read_all(STDIN_FILENO, "stdin", ARGUMENTS_LIMIT, &arguments, err) < 0)
+    else if (stdin_read(&arguments, "`-` reads the arguments from it", "send less at once",
+                        invocation->cancel, err) < 0 ||
+             text_decode(&arguments, "stdin", err) < 0)
         return -1;
-    buffer_drop_bom(&arguments);
 
     scoped(json) json_object *under = words_of(flags_value(invocation->flags, "under"));
     scoped(memory) const char **debugger = json_count(under) ? json_to_list(under) : NULL;

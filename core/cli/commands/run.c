@@ -1,41 +1,23 @@
-#include <poll.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/terminal/terminal.h"
 #include "net/libcurl.h"
-
-enum { PIPED_LIMIT = 16 << 20, BLOCK_SIZE = 1 << 16, PATIENCE_SECONDS = 2 };
 
 static int read_piped(struct buffer *piped, struct cancel *cancel, struct error *err)
 {
     struct stat status;
     if (fstat(STDIN_FILENO, &status) < 0 || S_ISCHR(status.st_mode))
         return 0;
-    for (double deadline = clock_now() + PATIENCE_SECONDS;;) {
-        int ready =
-            cancel_poll(cancel, &(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, deadline, err);
-        if (ready < 0)
-            return -1;
-        if (!ready) {
-            fputs(
-                "rein: waiting for the end of piped input on stdin; add </dev/null if there is none\n",
-                stderr);
-            deadline = 0;
-            continue;
-        }
-        ssize_t got =
-            TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer_reserve(piped, BLOCK_SIZE), BLOCK_SIZE));
-        if (got <= 0)
-            return got < 0 ? fail(err, "cannot read stdin: %m") : 0;
-        if (memchr(piped->bytes + piped->length, 0, (size_t)got))
-            return fail_usage(err, "the piped input is binary; give the file with --file");
-        buffer_set_length(piped, piped->length + (size_t)got);
-        if (piped->length > PIPED_LIMIT)
-            return fail_usage(err, "the piped input is over %d MiB; give the file with --file",
-                              PIPED_LIMIT >> 20);
-    }
+    if (stdin_read(piped, "add </dev/null if there is none", "give the file with --file", cancel,
+                   err) < 0)
+        return -1;
+    if (text_decode(piped, "stdin", err) == 0)
+        return 0;
+    if (memchr(piped->bytes, 0, piped->length))
+        return fail_usage(err, "the piped input is binary; give the file with --file");
+    text_print(stderr, "rein: %s\n", err->text); /* a diff with one stray byte is still of use */
+    return 0;
 }
 
 static int read_prompt(struct buffer *prompt, const struct invocation *invocation,
@@ -46,7 +28,6 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
         buffer_printf(prompt, "%s%s", prompt->length ? " " : "", *word);
     if (read_piped(&piped, invocation->cancel, err) < 0)
         return -1;
-    buffer_drop_bom(&piped);
     if (piped.length)
         buffer_printf(prompt, "%s%.*s", prompt->length ? "\n\n" : "", (int)piped.length,
                       piped.bytes);

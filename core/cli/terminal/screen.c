@@ -259,6 +259,7 @@ static void start_spinner(struct screen *screen)
 {
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGALRM); /* it ends a write that is blocked */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     screen->spinner_started = pthread_create(&screen->spinner, NULL, spin, screen) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
