@@ -206,3 +206,11 @@ def test_the_policy_can_leave_things_to_users(rein):
 def test_a_users_plugin_may_read(rein):
     rein.admin_policy(LOCK)
     rein.call("own", {}, "-p", rein.build_plugin("own", OWN % "read"), status=0)
+
+
+def test_a_replay_does_not_answer_for_a_person(rein, model):
+    model.script(call("bash", command="touch made"), say("done"))
+    rein("run", "-y", "-s", "s", "go")
+    rein.admin_policy("locked: true")
+    rein("sessions", "replay", "-y", "s", status=1)
+    assert [record["allowed"] for record in rein.audit()] == [True, False]

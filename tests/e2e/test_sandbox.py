@@ -429,3 +429,10 @@ def test_an_interactive_shell(tmp_path):
         terminal.see("on a 42 pty")
         terminal.send("exit 5\r")
         assert terminal.status() == 5
+
+
+@local_backends
+def test_a_sanitized_plugin_is_held_to_its_effects(rein):
+    rein.write("f", "")
+    plugin = rein.build_plugin("p", PROBE % {"name": "p", "effects": "read"}, "-fsanitize=address")
+    assert rein.call("p", {}, "-p", plugin)["stdout"] == "read ."
