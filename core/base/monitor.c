@@ -94,6 +94,15 @@ static _Noreturn void drain(int signals)
     _exit(0);
 }
 
+/* A plugin blocks signals while it changes a file in place. This one ends any other host at once,
+ * since hardly a program handles it. */
+static void let_host_finish(int signals, pid_t host)
+{
+    if (host <= 0 || waitpid(host, NULL, WNOHANG) != 0 || kill(host, SIGPWR) < 0)
+        return;
+    poll(&(struct pollfd){ signals, POLLIN, 0 }, 1, MONITOR_GRACE_MS);
+}
+
 _Noreturn void monitor_run(int lifeline, const struct job *job)
 {
     sigset_t all, child;
@@ -118,8 +127,11 @@ _Noreturn void monitor_run(int lifeline, const struct job *job)
         struct monitor_message order;
         if (!fds[0].revents)
             continue;
-        if (!monitor_receive(LIFELINE, &order))
+        if (!monitor_receive(LIFELINE, &order)) {
+            if (job->fds[3] >= 0)
+                let_host_finish(signals, program);
             break;
+        }
         if (order.word == MONITOR_RELEASE)
             drain(signals);
         if (descendants_exceed(order.value)) {

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { MONITOR_GRACE_MS = 4000 }; /* for a plugin to finish changing a file */
+
 struct job {
     char *const *argv;
     int fds[4];    /* the program's descriptors 0 to 3; the last may be -1 */

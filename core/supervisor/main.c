@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "base/descendants.h"
 #include "base/monitor.h"
@@ -98,5 +99,8 @@ int main(int argc, char **argv)
         if (sockets[0].revents)
             welcome(&supervisor, accept4(SUPERVISOR_LISTENER, NULL, NULL, SOCK_CLOEXEC));
     }
+    /* The monitors have lost their clients too, and each is ending its own host. */
+    for (int ms = 0; ms < MONITOR_GRACE_MS && waitpid(-1, NULL, WNOHANG) >= 0; ms++)
+        poll(NULL, 0, 1);
     finish();
 }

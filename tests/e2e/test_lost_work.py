@@ -111,6 +111,24 @@ def has_new_start(path):
         return file.read(2) == b"H\n"
 
 
+@pytest.mark.parametrize("backend", ["bwrap", "landlock"])
+@pytest.mark.parametrize("linked", [False, True])
+def test_killing_rein_leaves_a_whole_file_and_no_litter(rein, model, backend, linked):
+    rein.configure(sandbox={"backend": backend})
+    path = rein.write("f", OLD)
+    if linked:
+        os.link(path, rein.workspace / "g")
+
+    def has_begun():
+        return any(rein.workspace.glob(".rein-*")) or has_new_start(path)
+
+    with editing(rein, model, has_begun) as processes:
+        kill(processes[:1])
+    assert path.read_bytes() in (OLD, b"H" + OLD[4:])
+    files = sorted(file.name for file in rein.workspace.rglob("*") if not file.is_dir())
+    assert files == ["f", "g"][: 1 + linked]
+
+
 def test_after_a_power_cut_the_old_content_of_a_linked_file_is_named(rein, model):
     path = rein.write("f", OLD)
     os.link(path, rein.workspace / "g")
