@@ -77,8 +77,8 @@ const struct keyword *schema_keyword(const char *name)
 
 struct vetting {
     json_object *root;
-    json_object *followed; /* the references whose targets need no second look, as keys */
-    json_object *waiting;  /* schemas with a reference whose target does */
+    json_object *followed; /* references' targets by address, since each has many spellings */
+    json_object *waiting;  /* for each of those, a schema that refers to it */
     size_t visits;
     struct error *err;
 };
@@ -104,9 +104,11 @@ static bool is_endless(struct vetting *vetting, json_object *schema, int depth)
 static int vet_reference(struct vetting *vetting, json_object *schema, const char *place)
 {
     const char *reference = json_string(schema, "$ref");
-    if (!reference || json_has(vetting->followed, reference))
+    json_object *target = schema_referent(vetting->root, schema);
+    scoped(memory) char *address = text_format("%p", (void *)target);
+    if (!reference || json_has(vetting->followed, address))
         return 0;
-    if (!schema_referent(vetting->root, schema))
+    if (!target)
         return fail_usage(vetting->err,
                           "%s/$ref: \"%.200s\" leads nowhere; point it into this schema, as in "
                           "\"#/$defs/name\"",
@@ -116,7 +118,7 @@ static int vet_reference(struct vetting *vetting, json_object *schema, const cha
                           "%s/$ref: the references go round in a circle; refer back only from "
                           "a property or an item",
                           place);
-    json_set(vetting->followed, reference, (bool)true);
+    json_set(vetting->followed, address, (bool)true);
     json_push(vetting->waiting, json_object_get(schema));
     return 0;
 }
