@@ -103,7 +103,7 @@ static int inspect_image(const struct tool *tool, json_object *arguments, const 
                          question, &(bool){ false }, err);
     if (!reply)
         return -1;
-    say(sink, json_string(reply, "text") ?: "");
+    say(sink, json_string(reply, "text"));
     return thread_record(&thread, reply, err);
 }
 

@@ -87,6 +87,8 @@ static json_object *summarize(struct thread *thread, size_t count, size_t room, 
             transcript_of(thread->conversation->messages, count, room >> tries), &overflow, err);
     if (!reply && overflow)
         error_set(err, FAULT_LIMIT, "compaction makes no progress: %s", err->text);
+    else if (!reply && err->fault == FAULT_FAILED)
+        error_prefix(err, "the conversation is kept as it was, for want of a summary: ");
     return reply;
 }
 
@@ -162,7 +164,7 @@ int compact(struct thread *thread, int pressure, struct error *err)
     scoped(json) json_object *reply = summarize(thread, first, room / 2, err);
     if (!reply)
         return -1;
-    const char *summary = json_string(reply, "text") ?: "";
+    const char *summary = json_string(reply, "text");
     json_object *changed = changed_files(thread);
     scoped(memory) char *text =
         opening_of(thread, first, summary, changed, room / 6 > 4000 ? room / 6 : 4000);

@@ -11,7 +11,7 @@ enum {
 void spending_add(struct spending *spending, json_object *event)
 {
     json_object *usage = json_get(event, "usage");
-    spending->rounds += event_is(event, "assistant");
+    spending->rounds += event_is(event, "assistant") && !json_has(event, "from");
     spending->input += json_int(usage, "input", 0);
     spending->output += json_int(usage, "output", 0);
     spending->cache_read += json_int(usage, "cache_read", 0);
@@ -47,6 +47,7 @@ static void drop_history(struct conversation *conversation)
     json_object_put(conversation->open);
     json_object_put(conversation->tasks);
     json_object_put(conversation->changed);
+    json_object_put(conversation->unverified);
 }
 
 void conversation_start(struct conversation *conversation)
@@ -56,6 +57,7 @@ void conversation_start(struct conversation *conversation)
     conversation->open = json_object_new_object();
     conversation->tasks = json_object_new_array();
     conversation->changed = json_object_new_object();
+    conversation->unverified = json_object_new_object();
     conversation->edition++;
     conversation->unsigned_before = conversation->uncounted = 0;
     conversation->counted = 0;
@@ -174,6 +176,12 @@ static void fold_older(struct conversation *conversation, json_object *event)
     break_signatures(conversation);
 }
 
+static bool leaves_unverified(json_object *end)
+{
+    return json_flag(end, "unverified",
+                     !text_is(json_string(end, "status"), "done") || json_has(end, "pending"));
+}
+
 void conversation_apply(struct conversation *conversation, json_object *event)
 {
     if (event_is(event, "assistant") || event_is(event, "compaction"))
@@ -181,6 +189,9 @@ void conversation_apply(struct conversation *conversation, json_object *event)
     json_each(path, json_get(event, "changed"))
         if (json_text(path))
             json_set(conversation->changed, json_text(path), (bool)true);
+    if (event_is(event, "decision") && json_flag(event, "allowed", false) &&
+        json_string(event, "tool"))
+        json_set(conversation->unverified, json_string(event, "tool"), (bool)true);
     if (json_has(event, "parent"))
         return;
 
@@ -192,6 +203,9 @@ void conversation_apply(struct conversation *conversation, json_object *event)
         add_result(conversation, event);
     } else if (event_is(event, "compaction")) {
         fold_older(conversation, event);
+    } else if (event_is(event, "end") && !leaves_unverified(event)) {
+        json_object_put(conversation->unverified);
+        conversation->unverified = json_object_new_object();
     } else if (event_is(event, "reset")) {
         conversation_start(conversation);
     } else if (event_is(event, "damage")) {

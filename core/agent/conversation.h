@@ -22,6 +22,8 @@ struct conversation {
     json_object *open;      /* the last reply's calls that have no result, by id */
     json_object *tasks;     /* what the user asked, word for word */
     json_object *changed;   /* the files that were changed, as keys */
+    json_object
+        *unverified; /* the tools that have run since a turn was last seen through, as keys */
     char *model, *prefix;
     int64_t counted;  /* tokens at the last reply, by the server's count; 0 if unknown */
     size_t uncounted; /* bytes that the count leaves out */

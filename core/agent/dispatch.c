@@ -5,7 +5,7 @@
 #include "base/schema.h"
 #include "base/text.h"
 
-enum { ARGUMENTS_LIMIT = 16 << 20, REPEAT_WARNING = 3 };
+enum { ARGUMENTS_LIMIT = 16 << 20 };
 
 static const struct tool *find_tool(const struct thread *thread, const char *name,
                                     struct error *err)
@@ -108,26 +108,6 @@ static json_object *approve_and_run(struct thread *thread, const struct call *ca
     return run(thread, call);
 }
 
-static void watch_repeats(struct thread *thread, json_object *request, json_object *result)
-{
-    scoped(memory) char *last = take(thread->failing);
-    if (json_flag(result, "ok", false)) {
-        thread->failures = 0;
-        return;
-    }
-    thread->failing =
-        text_format("%s %s", json_string(request, "name"), json_string(request, "arguments"));
-    thread->failures = text_is(last, thread->failing) ? thread->failures + 1 : 1;
-    if (thread->failures < REPEAT_WARNING)
-        return;
-    const char *error = json_string(result, "error");
-    scoped(memory) char *told =
-        text_format("%s%sThis same call has now failed %d times in a row. Do not "
-                    "repeat it: try another way, or say what stops you.",
-                    error ?: "", error ? "\n" : "", thread->failures);
-    json_set(result, "error", told);
-}
-
 static json_object *files_changed(const struct call *call, json_object *result)
 {
     scoped(json) json_object *paths = json_object_new_array();
@@ -160,7 +140,7 @@ json_object *dispatch(struct thread *thread, json_object *request, enum fault *f
         return NULL;
     if (json_flag(result, "ok", false))
         *fault = FAULT_NONE;
-    watch_repeats(thread, request, result);
+    lapse_note_call(thread, request, result);
 
     json_object *event = json_make("type", "tool_result", "id", call.id, "name", name, "ms",
                                    (int64_t)((clock_now() - start) * 1000), "changed",

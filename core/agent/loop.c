@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { OVERFLOW_LIMIT = 3, REPEAT_LIMIT = 5 };
+enum { OVERFLOW_LIMIT = 3 };
 
 static int check_limits(const struct agent *agent, struct error *err)
 {
@@ -69,9 +69,8 @@ static int run_calls(struct thread *thread, json_object *calls, struct error *er
             thread_record(thread, skipped, &(struct error){ 0 });
         }
     }
-    if (status == 0 && thread->failures >= REPEAT_LIMIT)
-        return fail_as(err, FAULT_LIMIT, "the model repeated one failing call %d times: %.200s",
-                       thread->failures, thread->failing);
+    if (status == 0 && thread->lapses.stuck)
+        return fail_as(err, FAULT_LIMIT, "%s", thread->lapses.stuck);
     return status;
 }
 
@@ -79,27 +78,22 @@ static int run_calls(struct thread *thread, json_object *calls, struct error *er
 static int act_on(struct thread *thread, json_object *reply, struct error *err)
 {
     json_object *calls = json_get(reply, "calls");
-    const char *stop = json_string(reply, "stop");
+    if (text_is(json_string(reply, "stop"), "refusal"))
+        return fail(err, "the model refused to go on; put the task another way");
     if (run_calls(thread, calls, err) < 0)
         return -1;
     if (thread->pending)
         return 1;
-    if (text_is(stop, "refusal"))
-        return fail(err, "the model refused to go on; put the task another way");
-    if (!json_count(calls) && text_is(stop, "length"))
-        return thread_tell(thread, "length", err,
-                           "Your reply was cut off at the output limit. "
-                           "Continue from exactly where it stopped.");
-    if (!json_count(calls) && slip_is_new(thread))
-        return slip_point_out(thread, err);
-    int status = thread->answer ? answer_settle(thread, calls, err) : !json_count(calls);
+    int status = json_count(calls) ? 0 : lapse_check_answer(thread, reply, err);
+    if (thread->answer && (status == 1 || json_count(calls)))
+        status = answer_settle(thread, calls, err);
     return status == 1 && !thread->parent ? verify_work(thread, err) : status;
 }
 
 int loop_run(struct thread *thread, struct error *err)
 {
     int status = 0;
-    thread->was_reminded = false;
+    drop_lapses(&thread->lapses);
     for (bool continues = false; status == 0;) {
         scoped(json) json_object *reply =
             check_limits(thread->agent, err) < 0 ? NULL : ask_model(thread, err);
@@ -107,9 +101,8 @@ int loop_run(struct thread *thread, struct error *err)
             return -1;
         if (!continues)
             drop_buffer(&thread->text);
-        buffer_add_text(&thread->text, json_string(reply, "text") ?: "");
         continues = text_is(json_string(reply, "stop"), "length") && !json_has(reply, "calls");
-        status = act_on(thread, reply, err);
+        status = lapse_continue(thread, reply, err) ?: act_on(thread, reply, err);
     }
     return status < 0 ? -1 : 0;
 }

@@ -252,5 +252,6 @@ char *result_render(json_object *result)
     add_section(&out, "", status);
     if (text_is_blank(out.bytes))
         buffer_add_text(&out, "[no output]");
+    add_section(&out, "", json_string(result, "note"));
     return buffer_take(&out);
 }

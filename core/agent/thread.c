@@ -28,7 +28,7 @@ void drop_thread(struct thread *thread)
     json_object_put(thread->pending);
     free(thread->system);
     free(thread->offered.items);
-    free(thread->failing);
+    drop_lapses(&thread->lapses);
 }
 
 char *thread_offer(struct thread *thread, const struct tools *tools, const struct tool *extra)
@@ -89,8 +89,24 @@ json_object *thread_ask_aside(struct thread *thread, struct model *model, const 
     scoped(json) json_object *messages = json_list_of(message);
     scoped(memory) char *images = path_absolute(thread->agent->session->folder, "images");
     struct request request = { .system = system, .messages = messages, .image_folder = images };
-    return model_ask(model, &request, &(struct listener){ forward_notices, thread },
-                     thread->agent->cancel, overflow, err);
+    scoped(json) json_object *reply =
+        model_ask(model, &request, &(struct listener){ forward_notices, thread },
+                  thread->agent->cancel, overflow, err);
+    const char *stop = json_string(reply, "stop"), *text = json_string(reply, "text");
+    if (reply && (text_is(stop, "refusal") || text_is_blank(text))) {
+        if (thread->agent->turn)
+            spending_add(&thread->agent->turn->spending, reply);
+        error_set(err, FAULT_FAILED, "%s %s", model_name(model),
+                  text_is(stop, "refusal")  ? "refused"
+                  : text_is(stop, "length") ? "said nothing within max_output_tokens; raise that"
+                                            : "gave an empty reply");
+        return NULL;
+    }
+    if (text_is(stop, "length")) {
+        scoped(memory) char *marked = text_format("%s\n[cut off at the output limit]", text);
+        json_set(reply, "text", marked);
+    }
+    return take(reply);
 }
 
 int64_t agent_limit(const struct agent *agent, const char *name)

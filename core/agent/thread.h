@@ -4,6 +4,7 @@
 
 #include "agent/agent.h"
 #include "agent/conversation.h"
+#include "agent/lapse.h"
 
 /* What one task of the user's has come to. Subagents share it. */
 struct turn {
@@ -30,9 +31,7 @@ struct thread {
     struct final_answer *answer; /* NULL unless the task has a schema */
     struct buffer text;          /* the latest reply, joined where it was cut off */
     json_object *pending;        /* calls for the front end to run */
-    char *failing;               /* the latest call, if it failed */
-    int failures;                /* how often in a row */
-    bool was_reminded;           /* in this turn, that text is no call */
+    struct lapses lapses;
 };
 
 void thread_start(struct thread *thread, struct agent *agent, const char *parent);
@@ -44,7 +43,8 @@ int thread_record(struct thread *thread, json_object *event, struct error *err);
 /* Record a message from rein itself to the model. */
 printf_like(4) int thread_tell(struct thread *thread, const char *from, struct error *err,
                                const char *format, ...);
-/* One request beside the conversation: a `user` message, which it takes, to an `assistant` one. */
+/* One request beside the conversation: a `user` message, which it takes, to an `assistant` one.
+ * A reply that is empty or refused is a failure; one that was cut off says so. */
 json_object *thread_ask_aside(struct thread *thread, struct model *model, const char *system,
                               json_object *message, bool *overflow, struct error *err);
 int64_t agent_limit(const struct agent *agent, const char *name);
@@ -57,10 +57,6 @@ int loop_run(struct thread *thread, struct error *err);
 json_object *dispatch(struct thread *thread, json_object *call, enum fault *fault,
                       struct error *err);
 
-/* slip.c: whether the latest reply is the turn's first call written as text, and the reminder. */
-bool slip_is_new(const struct thread *thread);
-int slip_point_out(struct thread *thread, struct error *err);
-
 /* compact.c */
 int64_t context_estimate(const struct thread *thread);
 bool context_is_tight(const struct thread *thread);
@@ -69,6 +65,10 @@ int compact(struct thread *thread, int pressure, struct error *err);
 
 /* verify.c */
 void verify_expect_change(struct agent *agent);
+/* At a turn's start: take over the changes of earlier turns that stopped before their check. */
+void verify_inherit(struct thread *thread);
+/* Whether there is a `verify`, and this turn has changes for it. */
+bool verify_is_due(struct agent *agent);
 /* 1 if the work may end, 0 if the model has been told why not. */
 int verify_work(struct thread *thread, struct error *err);
 /* The config's `before` or `after` commands. */

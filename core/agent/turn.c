@@ -153,7 +153,7 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
     double seconds = json_number(config_get(agent->config, "limits"), "seconds", 0);
     agent->cancel->deadline = seconds > 0 ? clock_now() + seconds : 0;
     agent->turn = &turn;
-    thread->failures = 0;
+    verify_inherit(thread);
     drop_buffer(&thread->text);
 
     struct error err = { 0 };
@@ -167,6 +167,9 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
         json_object_object_add(end, "answer", json_object_get(answer.value));
         json_set(end, "text", json_dump(answer.value));
     }
+    if ((status < 0 || json_has(end, "pending")) && config_get(agent->config, "verify"))
+        json_set(end, "unverified", verify_is_due(agent));
+    conversation_apply(thread->conversation, end);
     if ((session_append(agent->session, end, &err) < 0 || session_sync(agent->session, &err) < 0) &&
         status == 0)
         set_outcome(end, &err);

@@ -13,6 +13,25 @@ void verify_expect_change(struct agent *agent)
         turn->fingerprint = workspace_fingerprint(agent->config->workspace);
 }
 
+void verify_inherit(struct thread *thread)
+{
+    struct turn *turn = thread->agent->turn;
+    json_each_member(name, value, thread->conversation->unverified) {
+        const struct tool *tool = tools_find(thread->callable, name);
+        if (!tool || tool->effects & EFFECT_WRITE)
+            turn->may_have_changed = turn->has_changed = true;
+    }
+}
+
+bool verify_is_due(struct agent *agent)
+{
+    struct turn *turn = agent->turn;
+    if (!turn->may_have_changed || !json_count(config_get(agent->config, "verify")))
+        return false;
+    return turn->has_changed = turn->has_changed ||
+                               workspace_fingerprint(agent->config->workspace) != turn->fingerprint;
+}
+
 /* Runs the setting's commands up to the first that fails, and sets `report` to what that said. */
 static int run_all(struct thread *thread, const char *setting, char **report, struct error *err)
 {
@@ -40,12 +59,8 @@ int verify_work(struct thread *thread, struct error *err)
 {
     struct agent *agent = thread->agent;
     struct turn *turn = agent->turn;
-    if (!turn->may_have_changed || !json_count(config_get(agent->config, "verify")))
-        return 1;
-    turn->has_changed =
-        turn->has_changed || workspace_fingerprint(agent->config->workspace) != turn->fingerprint;
     scoped(memory) char *report = NULL;
-    if (turn->has_changed && run_all(thread, "verify", &report, err) < 0)
+    if (verify_is_due(agent) && run_all(thread, "verify", &report, err) < 0)
         return -1;
     if (!report)
         return 1;

@@ -1,76 +1,82 @@
 # shellcheck shell=bash
-# The embedded default model: llama.cpp's server on loopback. Source it after setup.sh.
+# Serving the embedded model on a socket that only its user can open. Source it after fetch.sh.
 
-CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/rein
-MODEL_FILE=Qwen3-4B-Q4_K_M.gguf
-MODEL_URL=${HF_ENDPOINT:-https://huggingface.co}/Qwen/Qwen3-4B-GGUF/resolve/main/$MODEL_FILE
-
-# Put llama-server on PATH, from conda-forge if need be.
-find_server() {
-    PATH=$PATH:$CACHE/llama.cpp/bin
-    command -v llama-server >/dev/null && return
-    local client
-    client=$(command -v micromamba || command -v mamba || command -v conda) || return
-    echo "Installing llama.cpp from conda-forge into $CACHE/llama.cpp" >&2
-    "$client" create -q -y -p "$CACHE/llama.cpp" --override-channels -c conda-forge \
-        'llama.cpp=*=cpu*' >&2 </dev/null
-}
-
-download_model() {
-    install_packages curl && curl -fsIL -o /dev/null "$MODEL_URL" || return
-    echo "Fetching $MODEL_FILE (2.5 GB) into $CACHE/models" >&2
-    curl -fL --progress-bar -C - -o "$CACHE/models/download" "$MODEL_URL" &&
-        mv "$CACHE/models/download" "$CACHE/models/$MODEL_FILE" &&
-        echo "$CACHE/models/$MODEL_FILE"
-}
-
-convert_model() {
-    echo "The hub does not give $MODEL_FILE. Fetching SmolLM3-3B (6.2 GB) to convert (1.8 GB)." >&2
-    install_packages python3-venv && /usr/bin/python3 -m venv "$CACHE/converter" &&
-        "$CACHE/converter/bin/pip" install -q gguf huggingface_hub >&2 &&
-        "$CACHE/converter/bin/python" "$SOURCE/packaging/local_model/prepare.py" "$CACHE/models"
-}
-
-# Print the path of a model's file, fetching it the first time.
-find_model() {
-    local file
-    for file in "${REIN_GGUF:-}" "$CACHE/models/$MODEL_FILE" "$CACHE"/models/SmolLM3*Q4_0.gguf; do
-        [ -f "$file" ] && echo "$file" && return
-    done
-    mkdir -p "$CACHE/models" && { download_model || convert_model; }
-}
+WINDOW=16384
 
 stop_server() {
-    kill "$server" 2>/dev/null && wait "$server"
-    rm -rf "$server_folder"
+    kill -- "-$server" 2>/dev/null && wait "$server"
+    chmod -R u+w "$server_folder" && rm -rf "$server_folder"
 }
 
-# Serve the file until this shell exits, and write $server_folder/rein.yaml for it.
+# In a session of its own, so that Ctrl-C stops a turn and not the model.
+launch() {
+    setsid setpriv --pdeathsig TERM "$@" >"$server_folder/log" 2>&1 </dev/null &
+    server=$!
+}
+
+ask_server() {
+    curl -sS --fail-with-body --noproxy '*' --unix-socket "$server_folder/model.sock" \
+        "http://localhost$1" "${@:2}"
+}
+
+await_server() {
+    until ask_server "$1" >/dev/null 2>&1; do
+        kill -0 "$server" 2>/dev/null || { tail "$server_folder/log" >&2 && return 1; }
+        sleep 0.1
+    done
+}
+
+serve_with_llamacpp() {
+    launch llama-server --model "$1" --jinja --host "$server_folder/model.sock" \
+        --ctx-size $WINDOW --parallel 1 --reasoning-budget 0
+    await_server /health
+}
+
+# Ollama takes no key and listens only on ports, so it gets a network of its own. Where the kernel
+# gives none, as in a container, its store is read-only: nobody can swap the model.
+serve_with_ollama() {
+    local address=127.0.0.1:$((20000 + RANDOM % 12000)) store=$server_folder/store
+    local private=(bwrap --unshare-net --dev-bind / /)
+    "${private[@]}" true 2>/dev/null || private=()
+    # shellcheck disable=SC2016 # for the inner shell
+    launch env -i PATH="$CACHE/ollama/bin:$PATH" HOME="$server_folder" OLLAMA_HOST="$address" \
+        OLLAMA_MODELS="$store" OLLAMA_CONTEXT_LENGTH=$WINDOW OLLAMA_KEEP_ALIVE=-1 \
+        OLLAMA_NO_CLOUD=1 OLLAMA_LOAD_TIMEOUT=30m bash -c 'trap "kill 0" EXIT; "$@" & wait' - \
+        "${private[@]}" bash -c 'socat "UNIX-LISTEN:$HOME/model.sock,fork" "TCP:$OLLAMA_HOST" &
+            exec ollama serve'
+    await_server /api/version || return
+
+    # The file is linked in, not copied. Ollama knows a layer by a digest, which it does not check.
+    local digest template='' answer
+    digest=$(printf '%064d' 0)
+    ln -s "$(realpath "$1")" "$store/blobs/sha256-$digest"
+    case ${1##*/} in Qwen3-* | SmolLM3-*) template=$(<"$LOCAL_MODEL/template.gotmpl")$'\n' ;; esac
+    template=${template//\"/\\\"}
+    answer=$(ask_server /api/create -d "{\"model\": \"$2\", \"stream\": false,
+        \"files\": {\"model.gguf\": \"sha256:$digest\"}, \"template\": \"${template//$'\n'/\\n}\"}") ||
+        { echo "Ollama cannot load $1: $answer" >&2 && return 1; }
+    chmod -R a-w "$store"
+}
+
+# start_server DIALECT FILE: serve it until this shell exits, and write $server_folder/rein.yaml.
 start_server() {
-    local port=$((20000 + RANDOM % 12000)) name
-    name=$(basename "$1" .gguf)
+    local name
+    name=$(basename "$2" .gguf)
+    name=${name//[^[:alnum:]._-]/_}
     server_folder=$(mktemp -d)
-    export REIN_LOCAL_KEY=$SRANDOM$SRANDOM$SRANDOM
+    trap 'stop_server || true' EXIT
     cat >"$server_folder/rein.yaml" <<EOF
-model: "local/$name"
+model: local/$name
 providers:
   local:
-    dialect: llamacpp
-    base_url: http://127.0.0.1:$port/v1
-    api_key_env: REIN_LOCAL_KEY
-    context_window: 16384
+    dialect: $1
+    socket: $server_folder/model.sock
+    base_url: http://localhost/v1
+    context_window: $WINDOW
     timeout_seconds: 1800
+    models:
+      $name: {guided: true, temperature: 0}
 EOF
-    echo "Starting $name on 127.0.0.1:$port" >&2
-    # In a session of its own, so that Ctrl-C stops a turn and not the model.
-    LLAMA_API_KEY=$REIN_LOCAL_KEY setsid setpriv --pdeathsig TERM llama-server --model "$1" --jinja \
-        --host 127.0.0.1 --port "$port" --ctx-size 16384 --parallel 1 --reasoning-budget 0 \
-        >"$server_folder/log" 2>&1 </dev/null &
-    server=$!
-    trap 'stop_server || true' EXIT
-    export no_proxy=127.0.0.1${no_proxy:+,$no_proxy}
-    until curl -fs -o /dev/null "http://127.0.0.1:$port/health"; do
-        kill -0 "$server" 2>/dev/null || { tail "$server_folder/log" >&2 && return 1; }
-        sleep 0.3
-    done
+    echo "Starting $name" >&2
+    "serve_with_$1" "$2" "$name"
 }

@@ -19,6 +19,7 @@ def summarizing(step):
 def test_a_thousand_rounds_in_a_small_window(rein, model):
     model.window, model.keep = 32_000, 2
     model.attach(rein, context_window=32_000)
+    rein.configure(limits={"repeats": 0})
     rein.write("field", "sheep " * 300)
     rounds, memory = itertools.count(1), {}
 

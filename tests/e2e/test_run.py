@@ -112,24 +112,9 @@ def test_a_cut_off_reply_is_continued_and_a_cut_off_call_is_not_run(rein, model)
     assert "cut off" in model.requests[1].last.text and not (rein.workspace / "a").exists()
 
 
-@every_api
-@pytest.mark.parametrize("form", ["%s", "```json\n%s\n```", " <tool_call>\n%s", "[%s]"])
-@pytest.mark.parametrize("quote", "\"'")
-def test_a_call_written_as_text_is_pointed_out_once_and_never_run(rein, model, form, quote):
-    slip = form % '{"name": "bash", "arguments": {"command": "touch ran \\s"}}'.replace('"', quote)
-    model.script(say(slip), say(slip))
-    assert rein("run", "-y", "go").stdout == slip + "\n"
-    assert "no tool ran" in model.requests[1].last.text and not (rein.workspace / "ran").exists()
-
-
-def test_json_that_names_no_tool_is_an_answer(rein, model):
-    model.script(say('{"name": "Oslo"}'))
-    assert rein("run", "go").stdout == '{"name": "Oslo"}\n'
-
-
 def test_blank_replies_and_refusals_leave_a_usable_session(rein, model):
-    model.script(say(" "), refusal("No."), say("ok"))
-    rein("run", "-s", "s", "one")
+    model.script(*[say(" ")] * 3, refusal("No."), say("ok"))
+    assert "empty" in rein("run", "-s", "s", "one", status=1).stderr
     assert "refused" in rein("run", "-s", "s", "two", status=1).stderr
     rein("run", "-s", "s", "three")
 
@@ -141,7 +126,9 @@ def test_blank_replies_and_refusals_leave_a_usable_session(rein, model):
 def test_a_limit_ends_in_status_4_and_can_be_resumed(rein, model, limits, rounds):
     model.attach(rein, prices={"input": 1, "output": 11})
     rein.configure(limits=limits)
-    model.always(with_usage(call("ls"), input=900, output=100))
+    model.always(
+        lambda _: with_usage(call("grep", pattern=str(model.count)), input=900, output=100)
+    )
     assert rein.events("-s", "s", "go", status=4)[-1]["status"] == "limit"
     assert model.count == rounds
     model.script(say("ok"))
@@ -161,17 +148,6 @@ def test_the_limit_on_time(rein, model, step):
 def test_a_limit_on_cost_needs_prices(rein, model):
     rein.configure(limits={"cost": 1})
     assert "prices" in rein("run", "go", status=2).stderr
-
-
-def test_a_repeated_failure_is_named_then_stopped(rein, model):
-    model.always(call("read_file", path="absent"))
-    assert "repeated" in rein("run", "go", status=4).stderr
-    assert ["Do not repeat" in request.last.text for request in model.requests[1:]] == [
-        False,
-        False,
-        True,
-        True,
-    ]
 
 
 def test_an_interrupt(rein, model):

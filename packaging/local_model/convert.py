@@ -1,26 +1,19 @@
-"""Make a GGUF file of a small tool-calling model, for hubs that serve none, and print its path.
-
-The model is Hugging Face's SmolLM3-3B (Apache-2.0), from its published safetensors: 6 GB to fetch
-and 1.8 GB to keep. Needs the gguf and huggingface_hub packages, and llama-quantize on PATH.
-Exits 3 if the hub does not give the model.
-"""
+"""Turn SmolLM3's published safetensors into a GGUF file of 4-bit weights."""
 
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import gguf
-import huggingface_hub
 import numpy as np
+from gguf import GGMLQuantizationType as Quantization
+from tqdm import tqdm
 
 REPOSITORY = "HuggingFaceTB/SmolLM3-3B"
 ARCHITECTURE = gguf.MODEL_ARCH.SMOLLM3
-UNAVAILABLE = 3
 
 
 def read_tensors(path: Path) -> Iterator[tuple[str, Any]]:
@@ -43,6 +36,7 @@ def interleave_halves(weights: Any, heads: int) -> Any:
 
 def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_name(REPOSITORY)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -71,56 +65,45 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any])
     writer.add_chat_template(Path(__file__).with_name("template.jinja").read_text())
 
 
+def add_tensor(writer: gguf.GGUFWriter, name: str, words: Any) -> None:
+    weights = (words.astype(np.uint32) << 16).view(np.float32)
+    if weights.ndim == 1:
+        writer.add_tensor(name, weights)
+        return
+    # The embeddings are the output layer too, where four bits cost most.
+    kind = Quantization.Q8_0 if name == "token_embd.weight" else Quantization.Q4_0
+    writer.add_tensor(name, gguf.quantize(weights, kind), raw_dtype=kind)
+
+
 def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(ARCHITECTURE, config["num_hidden_layers"])
-    for path in sorted(folder.glob("*.safetensors")):
-        for name, words in read_tensors(path):
-            if name.endswith("q_proj.weight"):
-                words = interleave_halves(words, config["num_attention_heads"])
-            elif name.endswith("k_proj.weight"):
-                words = interleave_halves(words, config["num_key_value_heads"])
-            renamed = names.get_name(name, try_suffixes=(".weight",))
-            if renamed is None:
-                sys.exit(f"{path}: GGUF has no name for {name}")
-            if words.ndim == 1:
-                writer.add_tensor(renamed, (words.astype(np.uint32) << 16).view(np.float32))
-            else:
-                bfloat16 = gguf.GGMLQuantizationType.BF16
-                writer.add_tensor(renamed, words.view(np.uint8), raw_dtype=bfloat16)
+    tensors = [each for path in sorted(folder.glob("*.safetensors")) for each in read_tensors(path)]
+    for name, words in tqdm(tensors, "Converting", unit="tensor"):
+        if name.endswith("q_proj.weight"):
+            words = interleave_halves(words, config["num_attention_heads"])
+        elif name.endswith("k_proj.weight"):
+            words = interleave_halves(words, config["num_key_value_heads"])
+        renamed = names.get_name(name, try_suffixes=(".weight",))
+        if renamed is None:
+            sys.exit(f"{folder}: GGUF has no name for {name}")
+        add_tensor(writer, renamed, words)
 
 
-def convert(folder: Path, target: Path) -> None:
-    config = json.loads((folder / "config.json").read_bytes())
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        whole, small = Path(scratch, "bf16.gguf"), Path(scratch, "q4.gguf")
-        writer = gguf.GGUFWriter(whole, gguf.MODEL_ARCH_NAMES[ARCHITECTURE])
-        add_shape(writer, config)
-        add_tokenizer(writer, folder, config)
-        add_weights(writer, folder, config)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
-        subprocess.run(["llama-quantize", whole, small, "Q4_0"], check=True, stdout=sys.stderr)
-        small.rename(target)
-
-
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where the file is kept")
-    target = parser.parse_args().folder / "SmolLM3-3B-Q4_0.gguf"
-    if not target.exists():
-        wanted = ["config.json", "tokenizer.json", "*.safetensors"]
-        try:
-            folder = huggingface_hub.snapshot_download(REPOSITORY, allow_patterns=wanted)
-        except OSError as error:
-            print(f"cannot fetch {REPOSITORY}: {error}", file=sys.stderr)
-            return UNAVAILABLE
-        target.parent.mkdir(parents=True, exist_ok=True)
-        convert(Path(folder), target)
-    print(target)
-    return 0
+    parser.add_argument("folder", type=Path, help="with config.json, tokenizer.json and the weights")
+    parser.add_argument("target", type=Path)
+    arguments = parser.parse_args()
+    config = json.loads((arguments.folder / "config.json").read_bytes())
+    writer = gguf.GGUFWriter(arguments.target, gguf.MODEL_ARCH_NAMES[ARCHITECTURE])
+    add_shape(writer, config)
+    add_tokenizer(writer, arguments.folder, config)
+    add_weights(writer, arguments.folder, config)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
