@@ -69,7 +69,7 @@ int agent_begin(struct agent *agent, const char *model, struct error *err)
         return 0;
     drop_thread(agent->main);
     free(take(agent->main));
-    drop_fd(&agent->session->log);
+    drop_log(&agent->session->log);
     return -1;
 }
 

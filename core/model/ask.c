@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/failure.h"
+#include "model/guided.h"
 
 enum {
     RETRIES = 5,
@@ -216,6 +217,8 @@ json_object *model_ask(struct model *model, const struct request *request,
                        const struct listener *listener, struct cancel *cancel, bool *overflow,
                        struct error *err)
 {
+    if (json_flag(model->settings, "guided", false) && request->tools && request->tools->count)
+        return guided_ask(model, request, listener, cancel, overflow, err);
     scoped(body) struct body aside = { 0 };
     struct asking asking = { model,    request, request->edition ? &model->body : &aside,
                              listener, cancel,  .retries = 0 };

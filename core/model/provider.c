@@ -151,6 +151,10 @@ struct model *provider_open(const struct config *config, const char *provider, c
     for (size_t i = 0; i < countof(apis); i++)
         if (text_is(json_string(entry, "api"), apis[i]->name))
             model->api = apis[i];
+    if (json_flag(model->settings, "guided", false) && model->api != &chat_api) {
+        error_set(err, FAULT_USAGE, "providers.%s: `guided` needs `api: chat`", provider);
+        return NULL;
+    }
     return find_key(model, err) < 0 || find_address(model, config, err) < 0 ? NULL : take(model);
 }
 
