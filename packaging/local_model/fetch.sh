@@ -17,7 +17,7 @@ run_python() {
 fetch_server() {
     [ -e "$CACHE/ollama/ready" ] && return
     echo "Installing Ollama from conda-forge into $CACHE/ollama" >&2
-    run_python py-rattler install_ollama.py "$CACHE/ollama" && touch "$CACHE/ollama/ready"
+    run_python 'py-rattler==0.30.*' install_ollama.py "$CACHE/ollama" && touch "$CACHE/ollama/ready"
 }
 
 # download REPOSITORY FILE: fetch the hub's file of that name, going on from where it last stopped.
@@ -39,7 +39,7 @@ convert_spare_model() {
     for name in config.json tokenizer.json model-0000{1,2}-of-00002.safetensors; do
         download HuggingFaceTB/SmolLM3-3B "$folder/$name" || return
     done
-    run_python gguf convert.py "$folder" "$folder/converted" &&
+    run_python 'gguf==0.19.*' convert.py "$folder" "$folder/converted" &&
         mv "$folder/converted" "$SPARE_MODEL" && rm -r "$folder"
 }
 

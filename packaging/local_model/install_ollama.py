@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -20,3 +21,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     asyncio.run(install(parser.parse_args().folder))
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down

@@ -4,7 +4,7 @@
 WINDOW=16384
 
 stop_server() {
-    kill -- "-$server" 2>/dev/null && wait "$server"
+    kill -KILL -- "-$server" 2>/dev/null && wait "$server" 2>/dev/null
     chmod -R u+w "$server_folder" && rm -rf "$server_folder"
 }
 
@@ -74,8 +74,9 @@ providers:
     base_url: http://localhost/v1
     context_window: $WINDOW
     timeout_seconds: 1800
-    models:
-      $name: {guided: true, temperature: 0}
+    max_output_tokens: 2048
+    temperature: 0
+    guided: true
 EOF
     echo "Starting $name" >&2
     "serve_with_$1" "$2" "$name"

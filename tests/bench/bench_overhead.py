@@ -23,7 +23,11 @@ def floor(rein, url, tool):
 
 
 def ours(rein, url, tool):
-    rein.configure(model="bench/m", providers={"bench": {"base_url": url}}, limits={"rounds": 999, "repeats": 0})
+    rein.configure(
+        model="bench/m",
+        providers={"bench": {"base_url": url}},
+        limits={"rounds": 999, "repeats": 0},
+    )
     return [rein.program, "run", "-y", "go"], tool
 
 

@@ -2,10 +2,13 @@ import json
 import os
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
-from harness import BUILD, SOURCE, of_type
-from outside import TOOLS, Island, from_conda
+from harness import BUILD, SOURCE, eventually, of_type
+from outside import TOOLS, Island
 from scripted import KEY, say
 
 
@@ -47,50 +50,87 @@ def test_then_a_running_server(start, model):
 
 
 @pytest.mark.skipif(
-    bool(
-        shutil.which("llama-server", path="/usr/bin:/bin")
-        or shutil.which("conda", path="/usr/bin:/bin")
-    ),
-    reason="this machine can get a server",
+    bool(shutil.which("llama-server", path="/usr/bin:/bin")), reason="this machine has a server"
 )
 def test_with_no_model_it_says_what_to_do(start):
-    done = start("go", status=1)
+    offline = {"PIP_INDEX_URL": "http://127.0.0.1:0", "PIP_RETRIES": "0"}
+    done = start("go", status=1, env=offline | {"PIP_CONFIG_FILE": os.devnull})
     assert "ANTHROPIC_API_KEY" in done.stderr and "llama-server" in done.stderr and not done.stdout
 
 
-@pytest.fixture(scope="module")
-def real_model():
-    """The folder of llama-server and the model's file, fetched as ./start fetches them."""
-    programs = from_conda("llama.cpp", "llama.cpp=*=cpu*")
-    script = (
-        f"source {SOURCE}/packaging/setup.sh; source "
-        f"{SOURCE}/packaging/local_model/serve.sh; find_model"
+def fetch(command, env):
+    script = f"source packaging/setup.sh; source packaging/local_model/fetch.sh; {command}"
+    return subprocess.run(
+        ["bash", "-c", script], cwd=SOURCE, env=env, stdout=subprocess.PIPE, text=True
     )
-    env = os.environ | {"XDG_CACHE_HOME": str(TOOLS), "PATH": f"{programs}:{os.environ['PATH']}"}
-    done = subprocess.run(
-        ["flock", TOOLS / "model.lock", "bash", "-c", script],
-        env=env,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    if done.returncode:
-        pytest.skip("no model could be fetched from huggingface.co")
-    return programs, done.stdout.strip()
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Serves one file, and breaks off the first download half way."""
+
+    def do_HEAD(self):
+        first = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        size = len(self.server.content)
+        self.send_response(206 if first else 200)
+        self.send_header("ETag", f'"{self.server.content[0]}"')
+        self.send_header("Content-Length", size - first)
+        self.send_header("Content-Range", f"bytes {first}-{size - 1}/{size}")
+        self.end_headers()
+        return first
+
+    def do_GET(self):
+        self.server.starts.append(first := self.do_HEAD())
+        self.wfile.write(self.server.content[first : None if self.server.starts[1:] else 500])
+
+
+@pytest.mark.parametrize(("later", "resumed_at"), [(b"a" * 500 + b"b" * 500, 500), (b"c" * 900, 0)])
+def test_a_broken_download_is_resumed_unless_the_file_has_changed(rein, later, resumed_at):
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        hub.content, hub.starts = b"a" * 500 + b"b" * 500, []
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        env = rein.env | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
+        assert fetch("fetch_model", env).returncode == 1
+        hub.content = later
+        file = Path(fetch("fetch_model", env).stdout.strip())
+        hub.shutdown()
+    assert file.read_bytes() == later and hub.starts == [0, resumed_at]
+    assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.fixture
+def embedded(start):
+    """./start with its server and model fetched, in a network that leads nowhere."""
+    cache = {"XDG_CACHE_HOME": str(TOOLS)}
+    if fetch("alone fetch_server && alone fetch_model", os.environ | cache).returncode:
+        pytest.skip("conda-forge or huggingface.co is out of reach")
+    start.env |= cache
+    with Island() as start.island:
+        start.wrapper += start.island.enter
+        yield start
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(3000)
+def test_a_real_model_does_the_readmes_task_out_of_others_reach(embedded):
+    notes = embedded.write("notes.txt", "The meeting is on Teusday.\n")
+    with embedded.start("-y", "--json", "Fix the typo in notes.txt") as process:
+        assert json.loads(process.stdout.readline())["type"] == "session"
+        assert embedded.island.run("pgrep", "ollama").returncode == 0
+        assert len(embedded.island.run("cat", "/proc/net/tcp").stdout.splitlines()) == 1
+        errors = process.communicate()[1]
+    assert process.returncode == 0, errors
+    assert notes.read_text() == "The meeting is on Tuesday.\n"
+    eventually(lambda: embedded.island.run("pgrep", "-r", "R,S", "ollama|socat").returncode == 1)
 
 
 @pytest.mark.heavy
 @pytest.mark.timeout(3000)
 @pytest.mark.parametrize("spoken", ["chat", "responses", "messages"])
-def test_a_real_model_calls_a_plugins_tool(start, real_model, spoken):
-    programs, file = real_model
-    start.env |= {"PATH": f"/usr/bin:/bin:{programs}", "REIN_GGUF": file}
-    start.configure(temperature=0, providers={"local": {"api": spoken, "max_output_tokens": 300}})
-    with Island() as island:
-        start.wrapper += island.enter
-        done = start(
-            "--json", "-p", "calc", "Use the calculator tool: what is 48271 * 16807?", timeout=1500
-        )
-        assert island.run("pgrep", "llama-server").returncode == 1
+def test_a_real_model_calls_a_plugins_tool_unguided(embedded, spoken):
+    unguided = {"SmolLM3-3B-Q4_0": {"guided": False}, "Qwen3-4B-Q4_K_M": {"guided": False}}
+    embedded.configure(providers={"local": {"api": spoken, "models": unguided}})
+    task = "Use the calculator tool: what is 48271 * 16807?"
+    done = embedded("--json", "-p", "calc", task, timeout=1500)
     events = [json.loads(line) for line in done.stdout.splitlines()]
     assert of_type(events, "tool_result")[0]["stdout"] == "811290697\n"
     assert "811290697" in events[-1]["text"].replace(",", "")

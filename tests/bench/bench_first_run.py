@@ -1,0 +1,61 @@
+"""The README's first command on small files that each have one typo. The files are model-written.
+
+A run succeeds if it exits 0 and the file is then exactly right. Its time is the whole command's.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import BUILD, SOURCE, Rein
+
+# The text, with {typo|correction}.
+TUNED_ON = [
+    "The meeting is on {Teusday|Tuesday}.\n",
+    "Shopping list\n- milk\n- {bananna|banana}\n- bread\n",
+    "Call the plumber.\nAsk {wether|whether} he can come on Friday.\nPay the bill.\n",
+    "We did not {recieve|receive} the parcel, so I wrote to the shop.\n",
+    "# Plan\n\n1. Write the draft.\n2. Send it to {teh|the} editor.\n3. Publish in May.\n",
+    "Dear team,\n\nThe office will be closed {tomorow|tomorrow}.\n\nBest wishes\n",
+    "Backups run every night.\nThey are kept for thirty days in a {seperate|separate} building.\n",
+    "Remember to water the plants and feed the cat {becuase|because} nobody else will.",
+]
+UNSEEN = [
+    "The train leaves at nine in the {mornign|morning}.\n",
+    "To do\n- book the hotel\n- renew my {pasport|passport}\n- pack\n",
+    "Our new {adress|address} is on the second floor.\nRing twice.\n",
+    "Minutes\n\nThe budget was approved.\nThe next review is in {Febuary|February}.\n",
+    "It is {definately|definitely} going to rain, so take an umbrella.\n",
+    "# Soup\n\nChop two onions.\nAdd a litre of {watre|water}.\nSimmer for an hour.\n",
+    "Thank you for the lovely dinner.\r\nWe had a {wonderfull|wonderful} evening.\r\n",
+    "The server restarts on Sunday.\nNo action is {neccessary|necessary}.\nQuestions go to the desk.\n",
+    "Return the books to the {libary|library} before noon",
+    "Ideas for the trip: visit the {musuem|museum}, walk by the river, eat ice cream.\n",
+]
+
+
+def attempt(text, root):
+    before, _, rest = text.partition("{")
+    pair, _, after = rest.partition("}")
+    typo, correction = pair.split("|")
+    rein = Rein(root)
+    rein.program = SOURCE / "start"
+    rein.env["REIN_BUILD"] = str(BUILD)
+    rein.env["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    nowhere = {"base_url": "http://127.0.0.1:0/v1"}
+    rein.configure(providers=dict.fromkeys(("ollama", "llamacpp", "vllm"), nowhere))
+    notes = rein.write("notes.txt", before + typo + after)
+    start = time.monotonic()
+    done = rein("-y", "Fix the typo in notes.txt", status=None, timeout=3600)
+    is_right = notes.read_bytes() == (before + correction + after).encode()
+    seconds = time.monotonic() - start
+    print(f"{typo:12} {'right' if is_right else 'WRONG'}, exit {done.returncode}, {seconds:.0f} s")
+    return is_right and not done.returncode
+
+
+sys.stdout.reconfigure(line_buffering=True)
+texts, folder = TUNED_ON if "--tuned" in sys.argv else UNSEEN, Path(tempfile.mkdtemp())
+count = sum(attempt(text, folder / str(number)) for number, text in enumerate(texts))
+print(f"{count} of {len(texts)}; the sessions are in {folder}")
