@@ -52,7 +52,8 @@ static inline bool span_equals(struct span a, struct span b)
 
 static inline bool is_binary(struct span start)
 {
-    return memchr(start.bytes, 0, start.length < SNIFF_LENGTH ? start.length : SNIFF_LENGTH);
+    return start.bytes &&
+           memchr(start.bytes, 0, start.length < SNIFF_LENGTH ? start.length : SNIFF_LENGTH);
 }
 
 static inline bool is_inside_character(char byte)

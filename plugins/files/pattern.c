@@ -24,9 +24,12 @@ static pcre2_code *compile(rein_call *call, const char *source, uint32_t options
 {
     int fault;
     size_t column;
-    pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
-                      options | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &fault, &column, NULL);
+    pcre2_compile_context *context = surely(pcre2_compile_context_create(NULL));
+    pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF); /* a lone CR ends a line for ^ and $ */
+    pcre2_code *code = pcre2_compile(
+        (PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
+        options | PCRE2_MULTILINE | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &fault, &column, context);
+    pcre2_compile_context_free(context);
     if (code) {
         pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
         return code;

@@ -35,9 +35,8 @@ uint64_t stamp_of_open(int fd)
     struct stat status;
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         return 0;
-    int64_t facts[] = { status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec };
     if (status.st_size > HASHED_LIMIT)
-        return hash_of(facts, sizeof facts);
+        return hash_of(&status.st_mtim, sizeof status.st_mtim) ^ (uint64_t)status.st_size;
     ssize_t length = pread(fd, content, sizeof content, 0);
     return length < 0 ? 0 : hash_of(content, (size_t)length);
 }

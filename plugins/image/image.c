@@ -96,5 +96,10 @@ REIN_TOOL(view_image, "read", "Look at a PNG, JPEG, GIF or WebP image.",
     const char *fault = read_file(path, &file) ?: show(call, file, &picture);
     free(picture.pixels);
     free(file.data);
-    return fault ? rein_fail(call, "cannot show %s: %s", path, fault) : 0;
+    return fault
+               ? rein_fail(
+                     call,
+                     "cannot show %s: %s. Your next step is to call view_image with a path that ls lists, or with a PNG that you make from this file.",
+                     path, fault)
+               : 0;
 }

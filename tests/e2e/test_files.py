@@ -227,6 +227,11 @@ def test_grep_misses_nothing_at_the_edge_of_a_block(rein, pattern):
     assert grep(rein, "^(NEEDLE|E?DLE|EEDLE)") == NO_MATCH
 
 
+def test_grep_anchors_at_a_lone_carriage_return(rein):
+    rein.write("f", "one\rtwo\r")
+    assert grep(rein, "^two$").startswith("f:1:")
+
+
 def test_grep_does_not_scan_on_past_each_line(rein):
     rein.write("f", "INFO request served\n" * 1_000_000 + '"\nINFO "\n')
     assert grep(rein, 'INFO[^"]*"') == 'f:1000002:INFO "\n'

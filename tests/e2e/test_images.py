@@ -31,6 +31,13 @@ def test_an_image_reaches_the_model_and_is_stored_once(rein, model):
     )
 
 
+def test_an_image_that_a_command_left_in_tmp_is_shown(rein, model):
+    copy = call("bash", command="cp a.png /tmp/plot.png")
+    model.script(copy, call("view_image", path="/tmp/plot.png"), say("ok"))
+    rein("run", "--yes", "-p", "shell,image", "go")
+    assert [image.size for image in images_in(model.requests[2])] == [(40, 20)]
+
+
 @pytest.mark.parametrize("suffix", ["png", "jpg", "gif", "webp"])
 def test_a_large_image_is_scaled_down(rein, suffix):
     Image.frombytes("RGB", (3000, 1500), os.urandom(3000 * 1500 * 3)).save(
