@@ -91,7 +91,7 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="with config.json, tokenizer.json and the weights")
+    parser.add_argument("folder", type=Path, help="with the config, tokenizer and weights")
     parser.add_argument("target", type=Path)
     arguments = parser.parse_args()
     config = json.loads((arguments.folder / "config.json").read_bytes())

@@ -30,7 +30,7 @@ UNSEEN = [
     "It is {definately|definitely} going to rain, so take an umbrella.\n",
     "# Soup\n\nChop two onions.\nAdd a litre of {watre|water}.\nSimmer for an hour.\n",
     "Thank you for the lovely dinner.\r\nWe had a {wonderfull|wonderful} evening.\r\n",
-    "The server restarts on Sunday.\nNo action is {neccessary|necessary}.\nQuestions go to the desk.\n",
+    "The server restarts on Sunday.\nNo action is {neccessary|necessary}.\nAsk at the desk.\n",
     "Return the books to the {libary|library} before noon",
     "Ideas for the trip: visit the {musuem|museum}, walk by the river, eat ice cream.\n",
 ]

@@ -150,7 +150,7 @@ def test_a_finished_result_outlasts_its_input(rein, model):
 @pytest.fixture
 def stored(rein, model):
     """The tasks, results and sessions of a batch from before results had digests."""
-    folder = SOURCE / "tests/e2e/stored_batch"
+    folder = SOURCE / "tests/frozen/batch-1"
     shutil.copytree(folder / "workspace", rein.workspace, dirs_exist_ok=True)
     shutil.copytree(folder / "sessions", rein.state / "sessions")
     model.always(answer_or_echo)
