@@ -106,9 +106,7 @@ json_object *guided_ask(struct model *model, const struct request *request,
 {
     json_object *survey = guided_survey(request);
     if (survey)
-        return with_calls(json_make("type", "assistant", "from", "guide", "stop", "end",
-                                    "reasoning", "First I look."),
-                          survey);
+        return with_calls(survey, json_object_get(json_get(survey, "calls")));
 
     const char *finish = finish_of(request->tools);
     scoped(memory) char *system = guided_system(request, finish);
@@ -139,8 +137,13 @@ json_object *guided_ask(struct model *model, const struct request *request,
         } else if (!is_repeat(request, step) || text_is(name, "final_answer")) {
             return accept_step(reply, step, finish, listener);
         } else {
-            json_push(barred, name);
-            tell(history, "You have that result already, above. Take the next step.");
+            /* A tool that changes things keeps one more try, since the others are blunter. */
+            const struct tool *tool = tools_find(request->tools, name);
+            if (tries || !tool || !(tool->effects & ~EFFECT_READ))
+                json_push(barred, name);
+            json_push(history, json_make("type", "assistant", "text", text));
+            tell(history, "Not run: you made that same call before, and its result is above. "
+                          "Look at the task again, and take a different step.");
         }
         json_object_put(discarded);
         discarded = reply;

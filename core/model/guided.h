@@ -9,7 +9,8 @@ json_object *guided_ask(struct model *model, const struct request *request,
                         const struct listener *listener, struct cancel *cancel, bool *overflow,
                         struct error *err);
 
-/* guided_survey.c: the calls that show the workspace at a task's start, or NULL once they have. */
+/* guided_survey.c: the reply whose calls show the workspace at a task's start, or NULL once they
+ * have. */
 json_object *guided_survey(const struct request *request);
 
 /* ---- guided_form.c. `finish` names the step that gives the answer; NULL if there is none. ---- */

@@ -32,8 +32,9 @@ char *guided_system(const struct request *request, const char *finish)
 {
     struct buffer text = { 0 };
     buffer_add_text(&text, request->system);
-    buffer_add_text(&text, "\n\nEach reply is one JSON object: a short \"thought\", then the "
-                           "\"name\" and \"arguments\" of one of these tools.");
+    buffer_add_text(&text, "\n\nEach reply is one JSON object. Its \"thought\" says what the "
+                           "latest result means for the task, quoting the exact words that matter. "
+                           "Then come the \"name\" and \"arguments\" of one of these tools.");
     for (size_t i = 0; i < request->tools->count; i++)
         add_tool(&text, request->tools->items[i]);
     if (finish)

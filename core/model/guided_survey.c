@@ -52,15 +52,32 @@ static bool offers(const struct request *request, const char *name)
     return tool && text_is(tool->plugin, "files");
 }
 
+/* The model imitates these thoughts, so they are as specific as its own should be. Takes `calls`.
+ */
+static json_object *step_of(const char *thought, json_object *calls)
+{
+    return json_make("type", "assistant", "from", "guide", "stop", "end", "reasoning", thought,
+                     "calls", calls);
+}
+
+static json_object *read_named(const char *task, const char *listing)
+{
+    json_object *calls = reads_of_named(task, listing);
+    const char *thought = "The listing has what the task names. I will read it word by word, to "
+                          "find exactly which part the task is about.";
+    return calls ? step_of(thought, calls) : NULL;
+}
+
 json_object *guided_survey(const struct request *request)
 {
     size_t count = json_count(request->messages);
     json_object *last = json_last(request->messages);
     if (is_task(last) && offers(request, "ls"))
-        return json_list_of(call_to("ls", json_object_new_object()));
+        return step_of("I do not know yet which files there are, so I will list them.",
+                       json_list_of(call_to("ls", json_object_new_object())));
     json_object *task = count >= 3 ? json_at(request->messages, count - 3) : NULL;
     if (is_task(task) && json_has(json_at(request->messages, count - 2), "from") &&
         json_flag(last, "ok", false) && offers(request, "read_file"))
-        return reads_of_named(json_string(task, "text"), json_string(last, "text"));
+        return read_named(json_string(task, "text"), json_string(last, "text"));
     return NULL;
 }

@@ -1,4 +1,4 @@
-"""Turn SmolLM3's published safetensors into a GGUF file of 4-bit weights."""
+"""Turn SmolLM3's published safetensors into a GGUF file of 8-bit weights."""
 
 import argparse
 import json
@@ -36,7 +36,7 @@ def interleave_halves(weights: Any, heads: int) -> Any:
 
 def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_name(REPOSITORY)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -67,11 +67,8 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any])
 
 def add_tensor(writer: gguf.GGUFWriter, name: str, words: Any) -> None:
     weights = (words.astype(np.uint32) << 16).view(np.float32)
-    if weights.ndim == 1:
-        writer.add_tensor(name, weights)
-        return
-    # The embeddings are the output layer too, where four bits cost most.
-    kind = Quantization.Q8_0 if name == "token_embd.weight" else Quantization.Q4_0
+    # With four bits it is no faster on a few cores, and misreads words that it gets right here.
+    kind = Quantization.F32 if weights.ndim == 1 else Quantization.Q8_0
     writer.add_tensor(name, gguf.quantize(weights, kind), raw_dtype=kind)
 
 

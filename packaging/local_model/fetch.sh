@@ -5,7 +5,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/rein
 HUB=${HF_ENDPOINT:-https://huggingface.co}
 LOCAL_MODEL=$SOURCE/packaging/local_model
 BEST_MODEL=$CACHE/models/Qwen3-4B-Q4_K_M.gguf
-SPARE_MODEL=$CACHE/models/SmolLM3-3B-Q4_0.gguf
+SPARE_MODEL=$CACHE/models/SmolLM3-3B-Q8_0.gguf
 
 # run_python PACKAGE SCRIPT [ARGUMENT...]: run a script of this folder that needs that PyPI package.
 run_python() {
@@ -35,7 +35,7 @@ download() {
 convert_spare_model() {
     local folder=$CACHE/models/SmolLM3-3B name
     echo "The hub does not give ${BEST_MODEL##*/}, so SmolLM3-3B takes its place:" \
-        "6.2 GB to fetch, 1.8 GB to keep." >&2
+        "6.2 GB to fetch, 3.3 GB to keep." >&2
     for name in config.json tokenizer.json model-0000{1,2}-of-00002.safetensors; do
         download HuggingFaceTB/SmolLM3-3B "$folder/$name" || return
     done

@@ -21,6 +21,10 @@ TUNED_ON = [
     "Dear team,\n\nThe office will be closed {tomorow|tomorrow}.\n\nBest wishes\n",
     "Backups run every night.\nThey are kept for thirty days in a {seperate|separate} building.\n",
     "Remember to water the plants and feed the cat {becuase|because} nobody else will.",
+    "Things to bring\n- tent\n- sleeping bag\n- {umbrela|umbrella}\n",
+    "The report is due on Monday.\nPlease check the {calender|calendar} first.\nThanks.\n",
+    "I {beleive|believe} that the keys are in the kitchen.\n",
+    "Opening hours\n\nWe are open every day {untill|until} six.\n",
 ]
 UNSEEN = [
     "The train leaves at nine in the {mornign|morning}.\n",

@@ -127,7 +127,7 @@ def test_a_real_model_does_the_readmes_task_out_of_others_reach(embedded):
 @pytest.mark.timeout(3000)
 @pytest.mark.parametrize("spoken", ["chat", "responses", "messages"])
 def test_a_real_model_calls_a_plugins_tool_unguided(embedded, spoken):
-    unguided = {"SmolLM3-3B-Q4_0": {"guided": False}, "Qwen3-4B-Q4_K_M": {"guided": False}}
+    unguided = {"SmolLM3-3B-Q8_0": {"guided": False}, "Qwen3-4B-Q4_K_M": {"guided": False}}
     embedded.configure(providers={"local": {"api": spoken, "models": unguided}})
     task = "Use the calculator tool: what is 48271 * 16807?"
     done = embedded("--json", "-p", "calc", task, timeout=1500)
