@@ -63,6 +63,51 @@ static json_object *steps_of(json_object *message, const char *finish)
     return json_make("type", "assistant", "text", text.bytes);
 }
 
+/* By its first word. A wrong no costs only a hint, while a wrong yes would prompt an edit. */
+static bool asks_for_change(const char *task)
+{
+    static const char *const verbs[] = { "fix ",    "correct ", "change ",  "edit ",
+                                         "update ", "rename ",  "replace ", "rewrite " };
+    task += strncasecmp(task, "please ", strlen("please ")) == 0 ? strlen("please ") : 0;
+    for (size_t i = 0; i < countof(verbs); i++)
+        if (strncasecmp(task, verbs[i], strlen(verbs[i])) == 0)
+            return true;
+    return false;
+}
+
+/* A small model can write a text as it should be far better than it can point at what is wrong.
+ * And after a change, it looks for more to change. */
+static const char *cue_after(const struct request *request, json_object *result, const char *task)
+{
+    const struct tool *tool = tools_find(request->tools, json_string(result, "name"));
+    if (!tool || !text_is(tool->plugin, "files") || !json_flag(result, "ok", false))
+        return "";
+    if (tool->effects & EFFECT_WRITE)
+        return "\nIf that has done it, finish now. Change nothing that it does not ask for.";
+    if (!text_is(tool->name, "read_file") || !asks_for_change(task))
+        return "";
+    return json_text_length(json_get(result, "text")) < THOUGHT_LIMIT
+               ? "\nIn your thought, first write out how the whole text should read once the task "
+                 "is done. Then say what differs."
+               : "\nIn your thought, first write out how the lines that matter should read once "
+                 "the task is done.";
+}
+
+/* The reminder stays in later requests, so that the server's cache holds. */
+static json_object *told_result(const struct request *request, json_object *result,
+                                const char *task)
+{
+    scoped(buffer) struct buffer text = { 0 };
+    buffer_printf(&text, "Result of %s:\n%s", json_string(result, "name"),
+                  json_string(result, "text"));
+    size_t shown = utf8_prefix(task, strnlen(task, REMINDER_LIMIT));
+    if (*task)
+        buffer_printf(&text, "\n\nThe task: %.*s%s%s", (int)shown, task, task[shown] ? "…" : "",
+                      cue_after(request, result, task));
+    return json_make("type", "user", "text", text.bytes, "images",
+                     json_object_get(json_get(result, "images")));
+}
+
 json_object *guided_history(const struct request *request, const char *finish)
 {
     json_object *history = json_object_new_array();
@@ -75,15 +120,8 @@ json_object *guided_history(const struct request *request, const char *finish)
             task = json_has(message, "from") ? task : json_string(message, "text");
             json_push(history, json_object_get(message));
         } else {
-            /* The reminder stays in later requests, so that the server's cache holds. */
-            bool reminds = *task && !event_is(next, "tool_result") && !json_has(next, "from");
-            size_t shown = reminds ? utf8_prefix(task, strnlen(task, REMINDER_LIMIT)) : 0;
-            scoped(memory) char *text =
-                text_format("Result of %s:\n%s%s%.*s%s", json_string(message, "name"),
-                            json_string(message, "text"), reminds ? "\n\nThe task: " : "",
-                            (int)shown, task, reminds && task[shown] ? "…" : "");
-            json_push(history, json_make("type", "user", "text", text, "images",
-                                         json_object_get(json_get(message, "images"))));
+            bool is_answered = !event_is(next, "tool_result") && !json_has(next, "from");
+            json_push(history, told_result(request, message, is_answered ? task : ""));
         }
     }
     return history;

@@ -1,6 +1,6 @@
 """The README's first command on small files that each have one typo. The files are model-written.
 
-A run succeeds if it exits 0 and the file is then exactly right. Its time is the whole command's.
+A run succeeds if the whole command exits 0 within three minutes, and the file is exactly right.
 """
 
 import os
@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 
 from harness import BUILD, SOURCE, Rein
+
+SECONDS = 180
 
 # The text, with {typo|correction}.
 TUNED_ON = [
@@ -25,8 +27,6 @@ TUNED_ON = [
     "The report is due on Monday.\nPlease check the {calender|calendar} first.\nThanks.\n",
     "I {beleive|believe} that the keys are in the kitchen.\n",
     "Opening hours\n\nWe are open every day {untill|until} six.\n",
-]
-UNSEEN = [
     "The train leaves at nine in the {mornign|morning}.\n",
     "To do\n- book the hotel\n- renew my {pasport|passport}\n- pack\n",
     "Our new {adress|address} is on the second floor.\nRing twice.\n",
@@ -37,6 +37,18 @@ UNSEEN = [
     "The server restarts on Sunday.\nNo action is {neccessary|necessary}.\nAsk at the desk.\n",
     "Return the books to the {libary|library} before noon",
     "Ideas for the trip: visit the {musuem|museum}, walk by the river, eat ice cream.\n",
+]
+UNSEEN = [
+    "The dentist can see you on {Wendesday|Wednesday} at ten.\n",
+    "Packing\n- charger\n- {toothbrsuh|toothbrush}\n- socks\n",
+    "The printer is out of paper.\nPlease order more {immediatly|immediately}.\n",
+    "# Release\n\nRun the tests.\nUpdate the {documantation|documentation}.\nTag the commit.\n",
+    "It was a {beautifull|beautiful} day, so we walked home.\n",
+    "Hello,\r\n\r\nYour order has {arived|arrived} at the depot.\r\n",
+    "The {goverment|government} has changed the rules for small firms",
+    "Bread\n\nMix the flour and salt.\nLeave the dough for twenty {minuets|minutes}.\n",
+    "Lock the back door.\nTurn off the lights.\nLeave the key with our {freind|friend}.\n",
+    "An error {occured|occurred} while the invoice was being saved.\n",
 ]
 
 
@@ -52,7 +64,8 @@ def attempt(text, root):
     rein.configure(providers=dict.fromkeys(("ollama", "llamacpp", "vllm"), nowhere))
     notes = rein.write("notes.txt", before + typo + after)
     start = time.monotonic()
-    done = rein("-y", "Fix the typo in notes.txt", status=None, timeout=3600)
+    rein.wrapper = ["timeout", "--signal=INT", str(SECONDS)]
+    done = rein("-y", "Fix the typo in notes.txt", status=None, timeout=2 * SECONDS)
     is_right = notes.read_bytes() == (before + correction + after).encode()
     seconds = time.monotonic() - start
     print(f"{typo:12} {'right' if is_right else 'WRONG'}, exit {done.returncode}, {seconds:.0f} s")

@@ -31,7 +31,7 @@ def test_a_task_starts_with_the_listing_and_the_files_that_it_names(rein, model)
     first, second = model.requests
     shown = "".join(message.text for message in first.messages)
     assert "inside notes.txt" in shown and "inside src/a.c" in shown and "other.txt\n" in shown
-    assert "inside other" not in shown and first.last.text.endswith(task)
+    assert "inside other" not in shown and task in first.last.text
     assert not first.tools and "old_text" in first.system
     assert allows(first, "ls") and not allows(first, "read_file") and not allows(first, "other")
     assert second.messages[: len(first.messages)] == first.messages
@@ -39,6 +39,14 @@ def test_a_task_starts_with_the_listing_and_the_files_that_it_names(rein, model)
     assert [event["text"] for event in of_type(events, "text")] == ["Copied."]
     assert events[-1]["rounds"] == 2 and len(rein.audit()) == 4
     assert (rein.workspace / "notes.txt").read_text() == "in notes.txt\n"
+
+
+@pytest.mark.parametrize(("task", "is_cued"), [("Please fix a", True), ("Who can fix a?", False)])
+def test_only_a_task_that_asks_for_a_change_prompts_one(rein, model, task, is_cued):
+    rein.write("a", "text")
+    model.script(step("finish", answer="ok"))
+    rein("run", task)
+    assert ("should read" in model.requests[0].last.text) == is_cued
 
 
 def test_what_is_shown_first_goes_through_the_policy(rein, model):
