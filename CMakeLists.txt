@@ -9,6 +9,7 @@ if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
@@ -29,13 +30,14 @@ else()
 endif()
 
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 include(cmake/layout.cmake)
 
 rein_data(conf share/rein)
 rein_data(sdk/include include)
 
-file(GLOB parts CONFIGURE_DEPENDS core/*/CMakeLists.txt plugins/*/CMakeLists.txt sdk/CMakeLists.txt
-     packaging/CMakeLists.txt)
+file(GLOB parts CONFIGURE_DEPENDS apps/*/CMakeLists.txt plugins/tools/*/CMakeLists.txt
+     core/CMakeLists.txt plugins/modules/CMakeLists.txt sdk/CMakeLists.txt packaging/CMakeLists.txt)
 foreach(part ${parts})
     cmake_path(GET part PARENT_PATH folder)
     add_subdirectory(${folder})

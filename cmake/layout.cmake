@@ -1,13 +1,38 @@
 # The build folder has the shape of an installed tree, so rein finds its parts in both the same way.
 
-# rein_module(NAME LIBRARY...): this folder's sources as the static library rein_NAME.
-function(rein_module name)
-    file(GLOB sources CONFIGURE_DEPENDS *.c *.h)
+# rein_sees(TARGET FOLDER...): let the target include "NAME/file.h" from those folders and no others.
+# Its include path is a folder of links to them.
+function(rein_sees target)
+    set(view ${PROJECT_BINARY_DIR}/views/${target})
+    file(MAKE_DIRECTORY ${view})
+    foreach(folder ${ARGN})
+        cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+        cmake_path(GET folder FILENAME name)
+        file(CREATE_LINK ${folder} ${view}/${name} SYMBOLIC)
+    endforeach()
+    target_include_directories(${target} PRIVATE ${view})
+endfunction()
+
+# All of the core that modules and apps may see.
+set(REIN_API core/api core/base core/schema)
+
+# rein_library(NAME [SEES FOLDER...] [LINKS LIBRARY...]): this folder's sources as rein_NAME.
+function(rein_library name)
+    cmake_parse_arguments(PARSE_ARGV 1 its "" "" "SEES;LINKS")
+    file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_library(rein_${name} STATIC ${sources})
-    set_target_properties(rein_${name} PROPERTIES LINKER_LANGUAGE C)
-    target_include_directories(rein_${name} PUBLIC ${PROJECT_SOURCE_DIR}/core
-                                                   ${PROJECT_SOURCE_DIR}/sdk/include)
-    target_link_libraries(rein_${name} PUBLIC ${ARGN})
+    rein_sees(rein_${name} ${CMAKE_CURRENT_SOURCE_DIR} ${REIN_API} ${its_SEES})
+    target_link_libraries(rein_${name} PUBLIC rein_core ${its_LINKS})
+endfunction()
+
+# rein_program(NAME FOLDER [SEES ...] [LINKS ...]): likewise, as a program in that folder of the tree.
+function(rein_program name folder)
+    cmake_parse_arguments(PARSE_ARGV 2 its "" "" "SEES;LINKS")
+    file(GLOB sources CONFIGURE_DEPENDS *.c)
+    add_executable(${name} ${sources})
+    rein_sees(${name} ${CMAKE_CURRENT_SOURCE_DIR} ${REIN_API} ${its_SEES})
+    target_link_libraries(${name} PRIVATE rein_core ${its_LINKS})
+    rein_place(${name} ${folder})
 endfunction()
 
 # rein_place(TARGET FOLDER): build and install a program or plugin in that folder of the tree.
@@ -22,8 +47,7 @@ endfunction()
 function(rein_shipped_plugin name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_library(plugin_${name} MODULE ${sources})
-    set_target_properties(plugin_${name} PROPERTIES
-        OUTPUT_NAME ${name} PREFIX "" C_VISIBILITY_PRESET hidden)
+    set_target_properties(plugin_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX "")
     target_include_directories(plugin_${name} PRIVATE ${PROJECT_SOURCE_DIR}/sdk/include)
     target_link_libraries(plugin_${name} PRIVATE ${ARGN})
     rein_place(plugin_${name} lib/rein/plugins)

@@ -1,10 +1,10 @@
 /* Putting a session together: its policy, plugins, sandbox and tools. */
 #include "agent/result.h"
+#include "api/source.h"
+#include "api/trust.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "config/trust.h"
-#include "fetch/fetch.h"
 
 static int check_unique(const struct tools *tools, const struct tool *tool, struct error *err)
 {
@@ -36,11 +36,10 @@ static int list_tools(struct agent *agent, struct error *err)
 
 static struct registry *load_admitted(struct agent *agent, struct error *err)
 {
-    scoped(registry) struct registry *registry = registry_load(agent->config, agent->entries, err);
+    scoped(registry) struct registry *registry = registry_load(agent->config, agent->shares, err);
     const struct plugin *plugin;
     for (size_t i = 0; registry && (plugin = registry_plugin(registry, i)); i++)
-        if (policy_admit_plugin(agent->policy, agent->config, plugin->entry, &plugin->code,
-                                plugin->effects, err) < 0)
+        if (policy_admit_plugin(agent->policy, agent->config, plugin, err) < 0)
             return NULL;
     return take(registry);
 }
@@ -62,20 +61,23 @@ static void share_workspace_skills(const struct agent *agent, json_object *folde
     }
 }
 
-static int prepare_entry(struct agent *agent, json_object *entry, struct error *err)
+static int prepare_entry(struct agent *agent, const struct plugin_entry *entry, struct error *err)
 {
-    if (text_is(json_string(entry, "load"), BUILT_IN_PLUGIN) && !agent->built_in) {
+    struct strings *shared = &agent->shares[entry - agent->config->plugins];
+    if (text_is(entry->load, agent->config->modules->built_in_name) && !agent->built_in) {
         agent->built_in = built_in_open(agent);
         built_in_list(agent->built_in, &agent->added);
-        return policy_admit_plugin(agent->policy, agent->config, entry, NULL, 0, err);
+        struct plugin plugin = { (char *)entry->name, NULL, entry, shared,
+                                 .grants = entry->grants };
+        plugin.grants.effects = 0;
+        return policy_admit_plugin(agent->policy, agent->config, &plugin, err);
     }
-    if (!json_has(entry, "share"))
-        return 0;
-    json_object *folders = fetch_shared(agent->config, json_get(entry, "share"),
-                                        &agent->front.listener, agent->cancel, err);
-    json_set(entry, "shared", folders);
-    if (folders && json_flag(entry, "workspace_skills", false))
+    scoped(json) json_object *sources = strings_to_json(&entry->share);
+    scoped(json) json_object *folders =
+        fetch_shared(agent->config, sources, &agent->front.listener, agent->cancel, err);
+    if (folders && entry->workspace_skills)
         share_workspace_skills(agent, folders);
+    *shared = strings_from_json(folders);
     json_each(folder, folders)
         json_push(agent->shared, json_object_get(folder));
     return folders ? 0 : -1;
@@ -110,7 +112,7 @@ struct agent *agent_open(const struct config *config, const struct agent_options
                              .cancel = options->cancel,
                              .yes = options->yes,
                              .converses = options->converses,
-                             .entries = json_copy(config->plugins),
+                             .shares = allocate((config->plugin_count + 1) * sizeof *agent->shares),
                              .shared = json_object_new_array(),
                              .protected = json_object_new_array() };
     /* Before a plugin is started in the sandbox that the session's writer is using. */
@@ -119,7 +121,7 @@ struct agent *agent_open(const struct config *config, const struct agent_options
     if (!(agent->policy = policy_load(config, err)) ||
         !(agent->session = session_open(options->session, err)))
         return NULL;
-    json_each(entry, agent->entries)
+    each_entry(entry, config)
         if (prepare_entry(agent, entry, err) < 0)
             return NULL;
     if (!(agent->registry = load_admitted(agent, err)) ||
@@ -150,7 +152,9 @@ void drop_agent(struct agent **owner)
     drop_sandbox(&agent->sandbox);
     drop_policy(&agent->policy);
     drop_session(&agent->session);
-    json_object_put(agent->entries);
+    for (size_t i = 0; i < agent->config->plugin_count; i++)
+        drop_strings(&agent->shares[i]);
+    free(agent->shares);
     json_object_put(agent->shared);
     json_object_put(agent->protected);
     free(agent->tools.items);
@@ -207,7 +211,9 @@ json_object *agent_call(struct agent *agent, const char *tool, const char *argum
 
 int agent_exec(struct agent *agent, const struct exec_request *request, struct error *err)
 {
-    if (policy_admit_exec(agent->policy, agent->config, request->network, err) < 0)
+    struct grants grants = { EFFECT_READ | EFFECT_WRITE | EFFECT_EXEC,
+                             .network = request->network };
+    if (policy_admit_exec(agent->policy, agent->config, &grants, err) < 0)
         return -1;
     return sandbox_exec(agent->sandbox, request, agent->cancel, err);
 }

@@ -1,8 +1,8 @@
 #include "agent/answer.h"
 
 #include "base/file.h"
-#include "base/schema.h"
 #include "base/text.h"
+#include "schema/schema.h"
 
 #define TOOL_NAME "final_answer"
 
@@ -73,7 +73,7 @@ void final_answer_start(struct final_answer *answer, json_object *schema)
         .tool = { .name = TOOL_NAME,
                   .description =
                       "Give your final answer. You must call this once, last, to finish the task.",
-                  .plugin = BUILT_IN_PLUGIN,
+                  .plugin = "agent",
                   .schema = is_wrapped ? wrap(schema) : json_object_get(schema),
                   .run = take_answer,
                   .context = answer },

@@ -1,6 +1,6 @@
 /* The policy's `approver`: a program that answers in place of the terminal. */
 #include "agent/approve.h"
-#include "agent/consent.h"
+#include "api/consent.h"
 #include "base/process.h"
 #include "base/text.h"
 

@@ -20,8 +20,8 @@ static json_object *grants_of(const struct view *view, const struct tool *tool)
 {
     json_object *grants = tool->roles ? json_object_new_object() : NULL;
     for (size_t i = 1; grants && i < view->count; i++)
-        if (grant_is_for(&view->grants[i], tool->plugin))
-            json_set(grants, view->grants[i].inside, view->grants[i].writable);
+        if (reach_is_for(&view->reaches[i], tool->plugin))
+            json_set(grants, view->reaches[i].inside, view->reaches[i].writable);
     return grants;
 }
 

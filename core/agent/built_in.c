@@ -21,7 +21,7 @@ static bool is_chosen(const struct agent *agent, const struct tool *tool, json_o
     json_each(entry, entries)
         if (text_is(json_string(entry, "name"), tool->plugin) ||
             (plugin && !json_has(entry, "name") &&
-             text_is(json_string(entry, "load"), json_string(plugin->entry, "load"))))
+             text_is(json_string(entry, "load"), plugin->entry->load)))
             return true;
     return false;
 }
@@ -55,7 +55,7 @@ static int run_task(const struct tool *tool, json_object *arguments, const struc
     const struct built_in *built_in = tool->context;
     struct agent *agent = built_in->agent;
     const char *name = json_string(arguments, "agent");
-    json_object *profile = name ? config_get(agent->config, "agents", name) : NULL;
+    json_object *profile = name ? json_dig(agent->config->written, "agents", name) : NULL;
     scoped(thread) struct thread thread;
     thread_start(&thread, agent, agent->call_id);
     struct tools tools = { 0 };
@@ -79,7 +79,7 @@ static int inspect_image(const struct tool *tool, json_object *arguments, const 
                          struct cancel *, struct error *err)
 {
     struct agent *agent = ((const struct built_in *)tool->context)->agent;
-    const char *name = json_string(agent->config->settings, "vision_model");
+    const char *name = json_string(agent->config->written, "vision_model");
     if (!name)
         return fail(err, "no vision model is set: name one as `vision_model` in rein.yaml");
     if (!tools_find(&agent->tools, "view_image"))
@@ -115,7 +115,7 @@ static json_object *task_schema(const struct config *config)
     scoped(json) json_object *names = json_object_new_array();
     scoped(buffer) struct buffer about = { 0 };
     buffer_add_text(&about, "A specialist to use.");
-    json_each_member(name, profile, config_get(config, "agents")) {
+    json_each_member(name, profile, json_get(config->written, "agents")) {
         json_push(names, name);
         if (json_string(profile, "description"))
             buffer_printf(&about, "\n%s: %s", name, json_string(profile, "description"));
@@ -132,10 +132,9 @@ struct built_in *built_in_open(struct agent *agent)
     *built_in = (struct built_in){
         .agent = agent,
         .task = { "task", "Give a task to a subagent with a fresh context, and get its answer.",
-                  BUILT_IN_PLUGIN, task_schema(agent->config), .run = run_task,
-                  .context = built_in },
+                  "agent", task_schema(agent->config), .run = run_task, .context = built_in },
         .inspect_image = { "inspect_image", "Ask a vision model a question about an image file.",
-                           BUILT_IN_PLUGIN,
+                           "agent",
                            json_literal(
                                "{\"type\":\"object\",\"additionalProperties\":false,"
                                "\"required\":[\"path\",\"question\"],\"properties\":{"

@@ -1,4 +1,4 @@
-#include "agent/consent.h"
+#include "api/consent.h"
 
 #include <ctype.h>
 #include <strings.h>

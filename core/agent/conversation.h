@@ -1,7 +1,7 @@
 /* What the model is to see, folded from events. Live events and the log's take the same way in,
  * so a resumed session is the session that was. */
 #pragma once
-#include "base/event.h"
+#include "api/event.h"
 
 /* What requests have used. */
 struct spending {

@@ -2,8 +2,8 @@
 #include "agent/answer.h"
 #include "agent/result.h"
 #include "base/clock.h"
-#include "base/schema.h"
 #include "base/text.h"
+#include "schema/schema.h"
 
 enum { ARGUMENTS_LIMIT = 16 << 20 };
 

@@ -1,7 +1,7 @@
 /* Replies that look like an end and are none, and calls that lead nowhere. The model is told, and
  * if it goes on so, the turn fails. */
 #pragma once
-#include "base/tool.h"
+#include "api/tool.h"
 
 struct thread;
 
@@ -10,7 +10,7 @@ struct lapses {
     int blank_replies, written_calls; /* since the last real call */
     json_object *seen;                /* digests of each call with its result */
     json_object *repeats;             /* how often each came since the last new one */
-    char *stuck; /* why the turn must stop, once one has come too often */
+    char *stuck;                      /* why the turn must stop, once one has come too often */
 };
 void drop_lapses(struct lapses *lapses);
 

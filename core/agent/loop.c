@@ -16,7 +16,7 @@ static int check_limits(const struct agent *agent, struct error *err)
                    { "tokens", (double)spending_tokens(spent) },
                    { "cost", spent->cost } };
     for (size_t i = 0; i < countof(limits); i++) {
-        double most = json_number(config_get(agent->config, "limits"), limits[i].name, 0);
+        double most = json_number(json_get(agent->config->written, "limits"), limits[i].name, 0);
         if (most > 0 && limits[i].used >= most)
             return fail_as(err, FAULT_LIMIT, "the limit on %s was reached (limits.%s: %.10g)",
                            limits[i].name, limits[i].name, most);

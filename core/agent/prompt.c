@@ -63,7 +63,7 @@ static void add_notes(struct buffer *out, const struct agent *agent)
 
 char *prompt_make(const struct agent *agent, const char *own)
 {
-    json_object *settings = agent->config->settings;
+    json_object *settings = agent->config->written;
     struct buffer prompt = { 0 };
     buffer_add_text(&prompt, own ?: json_string(settings, "system_prompt") ?: shipped_prompt);
     if (json_string(settings, "instructions"))

@@ -111,5 +111,5 @@ json_object *thread_ask_aside(struct thread *thread, struct model *model, const 
 
 int64_t agent_limit(const struct agent *agent, const char *name)
 {
-    return json_int(config_get(agent->config, "limits"), name, 0);
+    return json_int(json_get(agent->config->written, "limits"), name, 0);
 }

@@ -2,9 +2,9 @@
 #pragma once
 #include <time.h>
 
-#include "agent/agent.h"
 #include "agent/conversation.h"
 #include "agent/lapse.h"
+#include "api/agent.h"
 
 /* What one task of the user's has come to. Subagents share it. */
 struct turn {

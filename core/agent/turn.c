@@ -1,9 +1,9 @@
 /* The main conversation: resuming it, and one task from the user's words to the `end` event. */
 #include "agent/answer.h"
+#include "api/source.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "fetch/fetch.h"
 
 static void replay(void *context, json_object *event)
 {
@@ -18,7 +18,7 @@ static void replay(void *context, json_object *event)
 static struct model *open_model(const struct agent *agent, const char *name, struct error *err)
 {
     scoped(model) struct model *model = model_open(agent->config, name, err);
-    if (!model || !config_get(agent->config, "limits", "cost") || model_is_priced(model))
+    if (!model || !json_dig(agent->config->written, "limits", "cost") || model_is_priced(model))
         return take(model);
     error_set(err, FAULT_USAGE,
               "a limit on cost needs the prices of %s: give `prices: {input, output}` "
@@ -150,7 +150,7 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
     if (task->schema)
         final_answer_start(thread->answer = &answer, task->schema);
     clock_gettime(CLOCK_REALTIME_COARSE, &turn.started); /* the clock that files are stamped by */
-    double seconds = json_number(config_get(agent->config, "limits"), "seconds", 0);
+    double seconds = json_number(json_get(agent->config->written, "limits"), "seconds", 0);
     agent->cancel->deadline = seconds > 0 ? clock_now() + seconds : 0;
     agent->turn = &turn;
     verify_inherit(thread);
@@ -167,7 +167,7 @@ json_object *agent_turn(struct agent *agent, const struct task *task)
         json_object_object_add(end, "answer", json_object_get(answer.value));
         json_set(end, "text", json_dump(answer.value));
     }
-    if ((status < 0 || json_has(end, "pending")) && config_get(agent->config, "verify"))
+    if ((status < 0 || json_has(end, "pending")) && json_get(agent->config->written, "verify"))
         json_set(end, "unverified", verify_is_due(agent));
     conversation_apply(thread->conversation, end);
     if ((session_append(agent->session, end, &err) < 0 || session_sync(agent->session, &err) < 0) &&

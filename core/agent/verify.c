@@ -9,7 +9,7 @@ void verify_expect_change(struct agent *agent)
     if (!turn || turn->may_have_changed)
         return;
     turn->may_have_changed = true;
-    if (json_count(config_get(agent->config, "verify")))
+    if (json_count(json_get(agent->config->written, "verify")))
         turn->fingerprint = workspace_fingerprint(agent->config->workspace);
 }
 
@@ -26,7 +26,7 @@ void verify_inherit(struct thread *thread)
 bool verify_is_due(struct agent *agent)
 {
     struct turn *turn = agent->turn;
-    if (!turn->may_have_changed || !json_count(config_get(agent->config, "verify")))
+    if (!turn->may_have_changed || !json_count(json_get(agent->config->written, "verify")))
         return false;
     return turn->has_changed = turn->has_changed ||
                                workspace_fingerprint(agent->config->workspace) != turn->fingerprint;
@@ -36,9 +36,9 @@ bool verify_is_due(struct agent *agent)
 static int run_all(struct thread *thread, const char *setting, char **report, struct error *err)
 {
     struct agent *agent = thread->agent;
-    double seconds = json_number(config_get(agent->config, "limits"), "verify_seconds", 0);
+    double seconds = json_number(json_get(agent->config->written, "limits"), "verify_seconds", 0);
     bool is_hook = !text_is(setting, "verify");
-    json_each(command, config_get(agent->config, setting)) {
+    json_each(command, json_get(agent->config->written, setting)) {
         event_emit(&thread->listener, json_make("type", "progress", "text", json_text(command)));
         scoped(json) json_object *result = result_of_command(thread, json_text(command), seconds);
         json_object *event = json_make("type", is_hook ? "hook" : "verify", "when",

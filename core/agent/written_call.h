@@ -1,6 +1,6 @@
 /* Models sometimes write a call as text. It is never run, for it may be only an example. */
 #pragma once
-#include "base/tool.h"
+#include "api/tool.h"
 
 enum written_call {
     WRITTEN_NONE,    /* there is none, or the text plainly only quotes one */

@@ -3,12 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/encoding.h"
-#include "base/places.h"
 #include "base/text.h"
+#include "common/encoding.h"
 
 int fd_read_all(int fd, const char *name, size_t limit, struct buffer *out, struct error *err)
 {
@@ -137,10 +137,19 @@ int folder_remove(const char *path, struct error *err)
     return remove_at(AT_FDCWD, path) < 0 ? fail(err, "cannot remove %s: %m", path) : 0;
 }
 
+const char *home_folder(void)
+{
+    const char *home = getenv("HOME");
+    if (home && *home == '/')
+        return home;
+    struct passwd *user = getpwuid(getuid());
+    return user ? user->pw_dir : "/";
+}
+
 char *path_absolute(const char *base, const char *path)
 {
     if (text_is(path, "~") || text_starts(path, "~/")) {
-        base = place_home();
+        base = home_folder();
         path += 1 + strspn(path + 1, "/");
     }
     scoped(memory) char *joined = text_format("%s/%s", *path == '/' ? "" : base, path);

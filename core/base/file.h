@@ -32,6 +32,9 @@ int folder_make(const char *path, struct error *err);
 /* Remove a folder and all in it, following no link. A missing one is no error. */
 int folder_remove(const char *path, struct error *err);
 
+/* The user's home folder. Borrowed. */
+const char *home_folder(void);
+
 /* `path` made absolute against the folder `base`, with `~/` expanded and `.` and `..` folded away
  * by text alone: no link is followed. */
 char *path_absolute(const char *base, const char *path);

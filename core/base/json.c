@@ -292,3 +292,18 @@ const char **json_to_list(json_object *array)
         texts[item_index] = json_text(item);
     return texts;
 }
+
+void json_replace_nuls(json_object *value, const char *with)
+{
+    json_each(item, value)
+        json_replace_nuls(item, with);
+    json_each_member(name, member, value)
+        json_replace_nuls(member, with);
+    const char *text = json_text(value);
+    if (!text || strlen(text) == json_text_length(value))
+        return;
+    scoped(buffer) struct buffer whole = { 0 };
+    for (const char *at = text; at <= text + json_text_length(value); at += strlen(at) + 1)
+        buffer_printf(&whole, "%s%s", at == text ? "" : with, at);
+    json_object_set_string(value, whole.bytes);
+}

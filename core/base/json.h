@@ -142,3 +142,6 @@ json_object *json_list_of(json_object *item);
 
 /* Set every member of `from` in `object`, sharing the values. */
 void json_update(json_object *object, json_object *from);
+
+/* Replace each NUL in the value's strings, since it would end a C string. */
+void json_replace_nuls(json_object *value, const char *with);

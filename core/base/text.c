@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#include "base/encoding.h"
+#include "common/encoding.h"
 
 char *text_copy(const char *text)
 {

@@ -1,12 +1,10 @@
-#include "config/config.h"
-
-#include <limits.h>
 #include <sys/stat.h>
 
+#include "api/places.h"
+#include "api/trust.h"
 #include "base/file.h"
-#include "base/places.h"
-#include "base/schema.h"
-#include "config/trust.h"
+#include "config/internal.h"
+#include "schema/schema.h"
 
 /* ---- One layer ---- */
 
@@ -109,11 +107,11 @@ static int add_layer(struct config *config, const char *path, json_object *schem
     if (read_layer(&layer, path, schema, err) < 0)
         return -1;
     append(config->layers, config->layer_count) = layer;
-    merge(config->settings, layer.root);
+    merge(config->written, layer.root);
     return 0;
 }
 
-static int add_files(struct config *config, const struct flags *flags, json_object *schema,
+static int add_files(struct config *config, const struct strings *files, json_object *schema,
                      struct error *err)
 {
     scoped(memory) char *shipped = place_installed("share/rein/rein.yaml");
@@ -123,64 +121,54 @@ static int add_files(struct config *config, const struct flags *flags, json_obje
     if (add_layer(config, shipped, schema, err) < 0 ||
         (file_exists(ADMIN_CONFIG) && add_layer(config, ADMIN_CONFIG, schema, err) < 0))
         return -1;
-    config->admins = json_copy(config->settings);
+    config->admins = json_copy(config->written);
     for (size_t i = 0; i < countof(optional); i++)
         if (optional[i] && file_exists(optional[i]) &&
             add_layer(config, optional[i], schema, err) < 0)
             return -1;
-    for (size_t i = 0; i < flags_count(flags, "config"); i++)
-        if (add_layer(config, flags_value_at(flags, "config", i), schema, err) < 0)
+    each_string(path, *files)
+        if (add_layer(config, path, schema, err) < 0)
             return -1;
     return 0;
 }
 
-static int add_flags(struct config *config, const struct flags *flags, json_object *schema,
-                     struct error *err)
+static int add_overrides(struct config *config, json_object *overrides, json_object *schema,
+                         struct error *err)
 {
-    long rounds = 0;
-    if (flags_number(flags, "max-rounds", 1, INT_MAX, &rounds, err) < 0)
-        return -1;
-    scoped(json) json_object *layer = json_make("model", flags_value(flags, "model"), "reasoning",
-                                                flags_value(flags, "reasoning"), "sandbox",
-                                                json_make("keep", flags_value(flags, "keep")));
-    if (rounds)
-        json_set(layer, "limits", json_make("rounds", rounds));
     struct mismatch mismatch;
-    if (schema_check(schema, layer, &mismatch) < 0)
+    if (overrides && schema_check(schema, overrides, &mismatch) < 0)
         return fail_usage(err, "--%s", mismatch.text);
-    merge(config->settings, layer);
-    if (flags_count(flags, "policy"))
-        config->policy_path = path_from_here(flags_value(flags, "policy"));
+    merge(config->written, overrides);
     return 0;
 }
 
-static json_object *chosen_names(const struct flags *flags)
+static json_object *chosen_names(const struct strings *given)
 {
-    if (!flags_count(flags, "plugins"))
-        return json_list_of(json_new_text("default"));
     json_object *names = json_object_new_array();
-    for (size_t i = 0; i < flags_count(flags, "plugins"); i++) {
-        scoped(memory) char *list = text_copy(flags_value_at(flags, "plugins", i));
-        for (char *rest, *name = strtok_r(list, ",", &rest); name;
-             name = strtok_r(NULL, ",", &rest)) {
-            name += strspn(name, " ");
-            scoped(memory) char *path = names_plugin_file(name) ? path_from_here(name) : NULL;
-            json_push(names, json_object_new_string(path ?: name));
-        }
+    each_string(name, *given) {
+        scoped(memory) char *path = names_plugin_file(name) ? path_from_here(name) : NULL;
+        json_push_texts(names, path ?: name);
     }
     return names;
 }
 
-struct config *config_load(const struct flags *flags, struct error *err)
+struct config *config_load(const struct modules *modules, const struct config_request *request,
+                           struct error *err)
 {
     scoped(config) struct config *config = allocate(sizeof *config);
-    config->settings = json_object_new_object();
+    *config = (struct config){
+        .modules = modules,
+        .policy_path = request->policy ? path_from_here(request->policy) : NULL,
+        .written = json_object_new_object(),
+    };
     scoped(json) json_object *schema = shipped_schema("rein.schema.json", err);
-    scoped(json) json_object *names = chosen_names(flags);
-    if (!schema || find_workspace(config, flags_value(flags, "workspace") ?: ".", err) < 0 ||
-        add_files(config, flags, schema, err) < 0 || add_flags(config, flags, schema, err) < 0 ||
-        !(config->plugins = config_select(config, names, err)))
+    scoped(json) json_object *names = chosen_names(&request->plugins);
+    if (!schema || find_workspace(config, request->workspace ?: ".", err) < 0 ||
+        add_files(config, &request->files, schema, err) < 0 ||
+        add_overrides(config, request->overrides, schema, err) < 0 ||
+        !(config->chosen = config_select(config, names, err)))
         return NULL;
+    config_parse(config);
     return take(config);
 }
 
@@ -188,13 +176,14 @@ struct config *config_copy(const struct config *config, const char *workspace)
 {
     struct config *copy = allocate(sizeof *copy);
     *copy = (struct config){
-        .settings = json_copy(config->settings),
+        .modules = config->modules,
+        .written = json_copy(config->written),
         .admins = json_copy(config->admins),
         .workspace = text_copy(workspace ?: config->workspace),
         .policy_path = text_copy(config->policy_path),
         .trusted = config->trusted && !workspace,
         .ignored = config->ignored && !workspace,
-        .plugins = json_copy(config->plugins),
+        .chosen = json_copy(config->chosen),
     };
     for (size_t i = 0; i < config->layer_count; i++) {
         const struct document *layer = &config->layers[i];
@@ -202,6 +191,7 @@ struct config *config_copy(const struct config *config, const char *workspace)
             (struct document){ text_copy(layer->path), json_copy(layer->root),
                                json_copy(layer->places) };
     }
+    config_parse(copy);
     return copy;
 }
 
@@ -213,9 +203,10 @@ void drop_config(struct config **pointer)
     for (size_t i = 0; i < config->layer_count; i++)
         drop_document(&config->layers[i]);
     free(config->layers);
-    json_object_put(config->settings);
+    json_object_put(config->written);
     json_object_put(config->admins);
-    json_object_put(config->plugins);
+    json_object_put(config->chosen);
+    config_unparse(config);
     free(config->workspace);
     free(config->policy_path);
     free(config);
@@ -223,7 +214,7 @@ void drop_config(struct config **pointer)
 
 int config_blame(const struct config *config, const char *pointer, struct error *err)
 {
-    json_object *setting = pointer_find(config->settings, pointer);
+    json_object *setting = pointer_find(config->written, pointer);
     for (size_t i = config->layer_count; i--;) {
         json_object *written = pointer_find(config->layers[i].root, pointer);
         /* One that differs was overridden by a flag. */

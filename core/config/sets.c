@@ -1,10 +1,10 @@
 /* From the names of sets, plugins and files to plugin entries. */
 #include <glob.h>
 
+#include "api/config.h"
+#include "api/places.h"
 #include "base/file.h"
-#include "base/places.h"
-#include "base/pointer.h"
-#include "config/config.h"
+#include "schema/pointer.h"
 
 struct selection {
     const struct config *config;
@@ -17,24 +17,24 @@ bool names_plugin_file(const char *name)
     return strchr(name, '/') || text_ends(name, ".so");
 }
 
-static char *installed_path(const char *name)
+char *plugin_file(const char *load)
 {
-    scoped(memory) char *relative = text_format("lib/rein/plugins/%s.so", name);
-    return place_installed(relative);
+    scoped(memory) char *installed = text_format("lib/rein/plugins/%s.so", load);
+    return names_plugin_file(load) ? text_copy(load) : place_installed(installed);
 }
 
-static bool is_installed(const char *name)
+static bool is_installed(const struct config *config, const char *name)
 {
-    scoped(memory) char *path = installed_path(name);
-    return text_is(name, BUILT_IN_PLUGIN) || file_exists(path);
+    scoped(memory) char *path = plugin_file(name);
+    return text_is(name, config->modules->built_in_name) || file_exists(path);
 }
 
 static int refuse_name(const struct config *config, const char *name, struct error *err)
 {
-    scoped(json) json_object *known = json_make(BUILT_IN_PLUGIN, true);
-    json_update(known, config_get(config, "sets"));
-    json_update(known, config_get(config, "plugins"));
-    scoped(memory) char *pattern = installed_path("*");
+    scoped(json) json_object *known = json_make(config->modules->built_in_name, true);
+    json_update(known, json_get(config->written, "sets"));
+    json_update(known, json_get(config->written, "plugins"));
+    scoped(memory) char *pattern = plugin_file("*");
     glob_t found = { 0 };
     glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -62,7 +62,7 @@ static int select_set(struct selection *selection, const char *name, json_object
 {
     json_set(selection->sets_seen, name, true);
     json_each(member, members) {
-        bool is_set = config_get(selection->config, "sets", json_text(member)) != NULL;
+        bool is_set = json_dig(selection->config->written, "sets", json_text(member)) != NULL;
         if (select_name(selection, json_text(member), err) == 0)
             continue;
         if (is_set) /* which has named the place */
@@ -78,16 +78,16 @@ static int select_set(struct selection *selection, const char *name, json_object
 
 static int select_name(struct selection *selection, const char *name, struct error *err)
 {
-    json_object *members = config_get(selection->config, "sets", name);
+    json_object *members = json_dig(selection->config->written, "sets", name);
     if (members && !json_has(selection->sets_seen, name))
         return select_set(selection, name, members, err);
     if (json_has(selection->plugins_seen, name))
         return 0;
 
     /* A set may hold a plugin of its own name. */
-    json_object *written = config_get(selection->config, "plugins", name);
+    json_object *written = json_dig(selection->config->written, "plugins", name);
     bool is_file = !written && names_plugin_file(name);
-    if (!written && !is_file && !is_installed(name))
+    if (!written && !is_file && !is_installed(selection->config, name))
         return members ? 0 : refuse_name(selection->config, name, err);
     json_object *entry = json_copy(written) ?: json_object_new_object();
     if (!is_file)

@@ -1,13 +1,13 @@
-#include "config/trust.h"
+#include "api/trust.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include "api/places.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/places.h"
 #include "base/text.h"
-#include "config/config.h"
+#include "config/internal.h"
 
 enum {
     FILE_COUNT_LIMIT = 1000,

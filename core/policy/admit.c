@@ -2,12 +2,12 @@
  * They only ever tighten, so they are honoured in whichever file they stand. */
 #include <strings.h>
 
+#include "api/places.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/places.h"
-#include "base/pointer.h"
 #include "base/text.h"
 #include "policy/layers.h"
+#include "schema/pointer.h"
 
 static int blame(const struct layer *layer, const char *pointer, struct error *err)
 {
@@ -50,56 +50,58 @@ static int check_path(json_object *most, const char *path, bool writable, struct
     return fail(err, "may not %s %s", writable ? "write" : "read", path);
 }
 
-static int check_grants(json_object *most, const struct config *config, json_object *entry,
-                        unsigned effects, struct error *err)
+static int check_paths(json_object *most, const struct config *config, const struct strings *paths,
+                       bool writable, struct error *err)
 {
-    bool has_network = json_flag(entry, "network", false) ||
-                       (effects & EFFECT_EXEC && is_true(config_get(config, "sandbox", "network")));
+    each_string(path, *paths)
+        if (!path_within(path, config->workspace) && check_path(most, path, writable, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int check_grants(json_object *most, const struct config *config, const struct grants *grants,
+                        struct error *err)
+{
+    unsigned effects = grants->effects;
+    bool has_network = grants->network || (effects & EFFECT_EXEC && config->commands_have_network);
     if (has_network && !json_flag(most, "network", false))
         return fail(err, "may not have the network");
-    json_each(name, json_get(entry, "env"))
-        if (!permits_name(json_get(most, "env"), json_text(name)))
-            return fail(err, "may not be given the variable %s", json_text(name));
-    static const char *const keys[] = { "write", "read", "shared" };
-    for (size_t i = 0; i < countof(keys); i++)
-        json_each(path, json_get(entry, keys[i]))
-            if (!path_within(json_text(path), config->workspace) &&
-                check_path(most, json_text(path), i == 0, err) < 0)
-                return -1;
-    json_each(mount, effects & (EFFECT_READ | EFFECT_WRITE)
-                         ? config_get(config, "sandbox", "mounts")
-                         : NULL)
-        if (check_path(most, json_string(mount, "from"),
-                       effects & EFFECT_WRITE && json_flag(mount, "writable", false), err) < 0)
+    each_string(name, grants->env)
+        if (!permits_name(json_get(most, "env"), name))
+            return fail(err, "may not be given the variable %s", name);
+    if (check_paths(most, config, &grants->write, true, err) < 0 ||
+        check_paths(most, config, &grants->read, false, err) < 0)
+        return -1;
+    each_mount(mount, config)
+        if (effects & (EFFECT_READ | EFFECT_WRITE) &&
+            check_path(most, mount->from, effects & EFFECT_WRITE && mount->writable, err) < 0)
             return fail(err, "%s, which is in sandbox.mounts", err->text);
     return 0;
 }
 
-static int check_code(json_object *most, json_object *entry, const struct buffer *code,
+static int check_code(json_object *most, const struct config *config, const struct plugin *plugin,
                       struct error *err)
 {
-    const char *name = json_string(entry, "name"), *load = json_string(entry, "load");
-    if (code && json_has(most, "sha256")) {
+    if (plugin->code.bytes && json_has(most, "sha256")) {
         scoped(json) json_object *pins = as_list(json_get(most, "sha256"));
-        struct sha256 actual = sha256_of(code->bytes, code->length);
+        struct sha256 actual = sha256_of(plugin->code.bytes, plugin->code.length);
         json_each(pin, pins)
             if (strcasecmp(json_text(pin), actual.hex) == 0)
                 return 0;
         return fail(err, "has the sha256 %s, which is not the pinned one", actual.hex);
     }
-    scoped(memory) char *file = text_format("lib/rein/plugins/%s.so", name);
-    scoped(memory) char *installed = place_installed(file);
-    if ((file_exists(installed) || text_is(name, BUILT_IN_PLUGIN)) && !text_is(load, name) &&
-        !text_is(load, installed))
-        return fail(err, "must be the installed one, not %s", load);
+    scoped(memory) char *installed = plugin_file(plugin->name),
+                        *loaded = plugin_file(plugin->entry->load);
+    if ((file_exists(installed) || text_is(plugin->name, config->modules->built_in_name)) &&
+        !text_is(loaded, installed))
+        return fail(err, "must be the installed one, not %s", plugin->entry->load);
     return 0;
 }
 
 int policy_admit_plugin(const struct policy *policy, const struct config *config,
-                        json_object *entry, const struct buffer *code, unsigned effects,
-                        struct error *err)
+                        const struct plugin *plugin, struct error *err)
 {
-    const char *name = json_string(entry, "name");
+    const char *name = plugin->name;
     each_layer(layer, policy) {
         json_object *listed = json_get(layer->document.root, "plugins"),
                     *most = json_get(listed, name);
@@ -107,21 +109,22 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
             continue;
         if (!json_has(listed, name) && !json_contains(listed, name))
             error_set(err, FAULT_USAGE, "is not among those that may load");
-        else if (check_code(most, entry, code, err) == 0 &&
-                 check_grants(most, config, entry, effects, err) == 0)
+        else if (check_code(most, config, plugin, err) == 0 &&
+                 check_grants(most, config, &plugin->grants, err) == 0 &&
+                 check_paths(most, config, plugin->shared, false, err) == 0)
             continue;
         error_set(err, FAULT_USAGE, "the plugin `%s` %s; do without that, or ask the admin", name,
                   err->text);
         scoped(memory) char *pointer = text_format("/plugins/%s", name);
         return blame(layer, json_has(listed, name) ? pointer : "/plugins", err);
     }
-    return policy->lock ? lock_check_code(policy->lock, config, entry, effects, err) : 0;
+    return policy->lock ? lock_check_code(policy->lock, config, plugin, err) : 0;
 }
 
-int policy_admit_exec(const struct policy *policy, const struct config *config, bool network,
-                      struct error *err)
+int policy_admit_exec(const struct policy *policy, const struct config *config,
+                      const struct grants *grants, struct error *err)
 {
-    scoped(json) json_object *entry = json_make("network", network);
+    const char *peer = config->modules->command_plugin;
     each_layer(layer, policy) {
         json_object *root = layer->document.root;
         if (!json_flag(root, "exec", true)) {
@@ -129,12 +132,11 @@ int policy_admit_exec(const struct policy *policy, const struct config *config, 
                       "the policy says `exec: false`, so rein runs no commands of your own");
             blame(layer, "/exec", err);
         } else if (json_has(root, "plugins") &&
-                   check_grants(json_dig(root, "plugins", "shell"), config, entry,
-                                EFFECT_EXEC | EFFECT_READ | EFFECT_WRITE, err) < 0) {
-            error_prefix(err, "your commands get no more than the plugin `shell`, which ");
+                   check_grants(json_dig(root, "plugins", peer), config, grants, err) < 0) {
+            error_prefix(err, "your commands get no more than the plugin `%s`, which ", peer);
             blame(layer, "/plugins", err);
-        } else if (layer == policy->lock && !json_has(root, "plugins") && network &&
-                   !is_true(config_get(config, "sandbox", "network"))) {
+        } else if (layer == policy->lock && !json_has(root, "plugins") && grants->network &&
+                   !config->commands_have_network) {
             fail(err, "the lock in %s grants no network; do without --network, or ask the admin",
                  layer->document.path);
         } else {

@@ -1,8 +1,8 @@
 /* A rule's `args`. A name may itself hold dots, so every way to split a key is followed. */
 #include <ctype.h>
 
-#include "base/schema.h"
 #include "policy/rule.h"
+#include "schema/schema.h"
 
 struct search {
     json_object *root, *globs;

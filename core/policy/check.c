@@ -1,7 +1,7 @@
 /* Checks of the policy itself: its inline tests, and rules that can have no effect. */
-#include "base/schema.h"
 #include "base/text.h"
 #include "policy/layers.h"
+#include "schema/schema.h"
 
 /* `run`, `read` and `write` tests stand for these tools, loaded or not. */
 static const struct shorthand {

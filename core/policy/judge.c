@@ -187,7 +187,7 @@ struct verdict policy_judge(const struct policy *policy, const struct view *view
 {
     scoped(parts) struct parts parts;
     parts_find(&parts, view, tool, arguments);
-    struct call call = { tool, arguments, view->grants->inside, .count = 0 };
+    struct call call = { tool, arguments, view->reaches->inside, .count = 0 };
     scoped(memory) struct candidate *candidates = call.candidates = find_candidates(policy, &call);
     struct verdict verdict = { .parts = json_object_new_array(), .needs_person = policy->locked };
     scoped(json) json_object *proposal = json_object_new_array();

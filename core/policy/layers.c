@@ -3,8 +3,8 @@
 
 #include <sys/stat.h>
 
+#include "api/places.h"
 #include "base/file.h"
-#include "base/places.h"
 #include "base/text.h"
 
 #define ADMIN_POLICY ADMIN_FOLDER "/policy.yaml"

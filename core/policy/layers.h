@@ -1,7 +1,7 @@
 /* The inside of a policy: its files, each kept apart. */
 #pragma once
-#include "base/yaml.h"
 #include "policy/rule.h"
+#include "schema/yaml.h"
 
 enum role { ROLE_ADMIN, ROLE_PROTECTIONS, ROLE_USER, ROLE_WORKSPACE, ROLE_COUNT };
 
@@ -49,5 +49,5 @@ json_object *rule_propose(const struct part *part, const struct tool *tool, json
 bool permits_name(json_object *most, const char *name);
 /* lock.c: refuse settings, and plugin code, that could loosen the admin's lock. */
 int lock_check_config(const struct layer *lock, const struct config *config, struct error *err);
-int lock_check_code(const struct layer *lock, const struct config *config, json_object *entry,
-                    unsigned effects, struct error *err);
+int lock_check_code(const struct layer *lock, const struct config *config,
+                    const struct plugin *plugin, struct error *err);

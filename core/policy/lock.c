@@ -4,8 +4,8 @@
  * is confined, must be as the admin's rein.yaml has it, or be permitted by the policy's `plugins`.
  * So must any key of `sandbox` or of a plugin's entry that the tables here do not name. */
 #include "base/file.h"
-#include "base/pointer.h"
 #include "policy/layers.h"
+#include "schema/pointer.h"
 
 struct setting {
     json_object *value, *admins; /* as it stands, and in the admin's config */
@@ -154,11 +154,12 @@ static int refuse(const struct layer *lock, const struct config *config, const c
 
 int lock_check_config(const struct layer *lock, const struct config *config, struct error *err)
 {
-    const char *key = find_loosening(lock, "shell", sandbox_freedoms, config_get(config, "sandbox"),
-                                     json_get(config->admins, "sandbox"));
+    const char *key =
+        find_loosening(lock, config->modules->command_plugin, sandbox_freedoms,
+                       json_get(config->written, "sandbox"), json_get(config->admins, "sandbox"));
     if (key)
         return refuse(lock, config, NULL, key, err);
-    json_each(entry, config->plugins) {
+    json_each(entry, config->chosen) {
         const char *name = json_string(entry, "name");
         if (!name) /* a file from the command line, which has nothing but its code */
             continue;
@@ -172,13 +173,13 @@ int lock_check_config(const struct layer *lock, const struct config *config, str
 }
 
 /* Rules take a plugin's word for what each tool does, and the kernel holds it only to their sum. */
-int lock_check_code(const struct layer *lock, const struct config *config, json_object *entry,
-                    unsigned effects, struct error *err)
+int lock_check_code(const struct layer *lock, const struct config *config,
+                    const struct plugin *plugin, struct error *err)
 {
-    const char *name = json_string(entry, "name"), *load = json_string(entry, "load");
+    const char *name = plugin->name, *load = plugin->entry->load;
     if (json_has(lock->document.root, "plugins") || !names_plugin_file(load) ||
         text_is(load, json_text(json_dig(config->admins, "plugins", name, "load"))) ||
-        !(effects & (EFFECT_WRITE | EFFECT_EXEC | EFFECT_NETWORK)))
+        !(plugin->grants.effects & (EFFECT_WRITE | EFFECT_EXEC | EFFECT_NETWORK)))
         return 0;
     return fail_usage(err,
                       "%s does more than read, so it could loosen the lock in %s; do without it, "

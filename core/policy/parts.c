@@ -25,15 +25,15 @@ static struct part *add(struct finder *finder, enum part_kind kind, char *text, 
 
 /* ---- Paths ---- */
 
-static const struct grant *grant_of(const struct finder *finder, const char *path)
+static const struct reach *grant_of(const struct finder *finder, const char *path)
 {
     return view_find(finder->view, finder->tool->plugin, path);
 }
 
 static char *outside_name(const struct finder *finder, const char *path)
 {
-    const struct grant *grant = grant_of(finder, path);
-    return grant ? path_move(path, grant->inside, grant->outside) : text_copy(path);
+    const struct reach *reach = grant_of(finder, path);
+    return reach ? path_move(path, reach->inside, reach->outside) : text_copy(path);
 }
 
 /* Their links lead somewhere else for a tool than for rein. */
@@ -71,18 +71,18 @@ static char *resolve(const struct finder *finder, const char *folder, const char
 static char *refusal_of(const struct finder *finder, enum part_kind kind, const char *given,
                         const char *resolved)
 {
-    const struct grant *grant = grant_of(finder, resolved);
-    if (grant ? grant->writable || kind == PART_READ
+    const struct reach *reach = grant_of(finder, resolved);
+    if (reach ? reach->writable || kind == PART_READ
               : kind == PART_READ && view_shows(finder->view, resolved))
         return NULL;
-    if (grant)
+    if (reach)
         return text_format("%s is granted read-only; `writable: true` in sandbox.mounts, or "
                            "plugins.%s.write, would grant it",
                            resolved, finder->tool->plugin);
     return text_format("%s%s%s is outside the workspace %s; sandbox.mounts or plugins.%s.%s in "
                        "rein.yaml would grant it",
                        given, text_is(given, resolved) ? "" : " -> ",
-                       text_is(given, resolved) ? "" : resolved, finder->view->grants->inside,
+                       text_is(given, resolved) ? "" : resolved, finder->view->reaches->inside,
                        finder->tool->plugin, kind == PART_READ ? "read" : "write");
 }
 
@@ -127,7 +127,7 @@ static char *add_contents(struct finder *finder, const char *folder)
 
 static void add_parameter_path(struct finder *finder, enum part_kind kind, const char *given)
 {
-    const char *workspace = finder->view->grants->inside;
+    const char *workspace = finder->view->reaches->inside;
     if (strlen(given) >= PATH_MAX) {
         add(finder, kind, text_copy(workspace), false)->refusal =
             text_format("a path may have %d bytes", PATH_MAX - 1);
@@ -227,7 +227,7 @@ static void add_command_line(struct finder *finder, const char *text)
     script_read(&script, text);
     append(finder->parts->scripts, finder->parts->script_count) = script;
 
-    scoped(whereabouts) struct whereabouts where = { { text_copy(finder->view->grants->inside) },
+    scoped(whereabouts) struct whereabouts where = { { text_copy(finder->view->reaches->inside) },
                                                      .count = 1 };
     const char *obscure = script.obscure;
     for (const struct step *step = script.steps, *end = step + script.count; step < end; step++) {

@@ -1,8 +1,8 @@
 /* A call taken apart into what is judged: its paths, commands and redirections. */
 #pragma once
-#include "base/tool.h"
+#include "api/tool.h"
+#include "api/view.h"
 #include "policy/script.h"
-#include "sandbox/view.h"
 
 enum part_kind {
     PART_TOOL, /* what the tool does beyond its paths and commands */

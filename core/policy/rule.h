@@ -1,8 +1,8 @@
 /* One rule, compiled. */
 #pragma once
+#include "api/policy.h"
 #include "policy/parts.h"
 #include "policy/path_pattern.h"
-#include "policy/policy.h"
 #include "policy/run_pattern.h"
 
 struct patterns {

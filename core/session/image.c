@@ -1,8 +1,8 @@
 /* Images, checked by their headers so that none that a provider would refuse enters a session. */
+#include "api/session.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "session/session.h"
 
 enum { SIDE_LIMIT = 2000, SIZE_LIMIT = 3750000, HEADER_LENGTH = 30 };
 

@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "api/session.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/text.h"
-#include "session/session.h"
 
 enum { RECORD_LIMIT = 64 << 20 };
 

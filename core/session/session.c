@@ -1,5 +1,5 @@
 /* Sessions' folders. */
-#include "session/session.h"
+#include "api/session.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "api/places.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/places.h"
 #include "base/text.h"
 
 enum { ID_LIMIT = 128, HEAD_LENGTH = 1 << 16, TITLE_LENGTH = 60 };

@@ -3,4 +3,5 @@ add_executable(bench_floor floor.c)
 target_link_libraries(bench_floor PRIVATE PkgConfig::floor)
 
 add_executable(bench_policy policy.c)
-target_link_libraries(bench_policy PRIVATE rein_policy)
+target_link_libraries(bench_policy PRIVATE rein_core)
+rein_sees(bench_policy ${REIN_API})

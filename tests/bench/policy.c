@@ -1,5 +1,5 @@
 /* Microseconds for one verdict. Usage: bench_policy POLICY ROLE TEXT */
-#include "policy/policy.h"
+#include "api/policy.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -9,7 +9,9 @@ enum { VERDICTS = 5000 };
 int main(int, char **argv)
 {
     struct error err;
-    struct config config = { .workspace = get_current_dir_name(), .policy_path = argv[1] };
+    struct config config = { .modules = &(struct modules){ 0 },
+                             .workspace = get_current_dir_name(),
+                             .policy_path = argv[1] };
     scoped(policy) struct policy *policy = policy_load(&config, &err);
     if (!policy)
         return fprintf(stderr, "%s\n", err.text) > 0;

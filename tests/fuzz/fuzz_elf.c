@@ -1,6 +1,6 @@
-#include "base/elf.h"
+#include "api/elf.h"
 #include "fuzz.h"
-#include "plugin/manifest.h"
+#include "loader/manifest.h"
 
 static void fuzz(char *bytes, size_t length)
 {

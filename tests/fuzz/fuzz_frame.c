@@ -1,7 +1,7 @@
 /* What a host may send: frames, and in them the tools that it declares. */
-#include "base/frame.h"
+#include "api/frame.h"
 #include "fuzz.h"
-#include "plugin/manifest.h"
+#include "loader/manifest.h"
 
 static void fuzz(char *bytes, size_t length)
 {

@@ -1,7 +1,7 @@
 /* Any log gives a conversation whose calls and results pair up. */
 #include "agent/conversation.h"
 #include "fuzz.h"
-#include "session/report.h"
+#include "rein/report.h"
 
 static void fuzz(char *bytes, size_t)
 {

@@ -1,7 +1,7 @@
 /* A schema on the first line and a value after it. */
-#include "base/schema.h"
 #include "fuzz.h"
-#include "plugin/booleans.h"
+#include "loader/booleans.h"
+#include "schema/schema.h"
 
 static void fuzz(char *bytes, size_t length)
 {

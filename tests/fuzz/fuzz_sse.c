@@ -1,6 +1,6 @@
 /* A stream gives the same events however it is split, and every API's decoder takes them. */
 #include "fuzz.h"
-#include "model/api.h"
+#include "models/api.h"
 
 static const struct api *const apis[] = { &chat_api, &responses_api, &messages_api, &converse_api };
 

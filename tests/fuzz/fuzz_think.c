@@ -1,6 +1,6 @@
 /* Text is sorted into the same reasoning and answer however it is split. */
 #include "fuzz.h"
-#include "model/think.h"
+#include "models/think.h"
 
 static struct buffer sort_in_pieces(const char *text, size_t size)
 {

@@ -1,6 +1,6 @@
 /* Any message names a wait or none. */
 #include "fuzz.h"
-#include "model/failure.h"
+#include "models/failure.h"
 
 static void fuzz(char *bytes, size_t)
 {

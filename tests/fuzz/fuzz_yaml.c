@@ -1,5 +1,5 @@
-#include "base/yaml.h"
 #include "fuzz.h"
+#include "schema/yaml.h"
 
 static void fuzz(char *bytes, size_t length)
 {

@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "base/file.h"
-#include "base/schema.h"
+#include "schema/schema.h"
 #include "unit.h"
 
 #define SUITE "/usr/share/json-schema-test-suite/tests/draft7/"

@@ -1,0 +1,84 @@
+/* The same batch as a Kubernetes Indexed Job. Each pod takes its shard, onto a shared volume. */
+#include "base/file.h"
+#include "base/text.h"
+#include "batch/batch.h"
+
+static const char manifest[] =
+    "apiVersion: batch/v1\n"
+    "kind: Job\n"
+    "metadata:\n"
+    "  name: rein-batch\n"
+    "spec:\n"
+    "  completionMode: Indexed\n"
+    "  completions: %1$ld\n"
+    "  parallelism: %1$ld\n"
+    "  backoffLimitPerIndex: 3  # a retry does only what its shard still lacks\n"
+    "  template:\n"
+    "    spec:\n"
+    "      restartPolicy: Never\n"
+    "      automountServiceAccountToken: false\n"
+    "      securityContext:\n"
+    "        {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}\n"
+    "      containers:\n"
+    "        - name: rein\n"
+    "          image: %2$s\n"
+    "          command: %3$s\n"
+    "          workingDir: %4$s\n"
+    "          envFrom: [{secretRef: {name: rein-keys, optional: true}}]\n"
+    "          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}\n"
+    "          volumeMounts:\n"
+    "            - {name: work, mountPath: %4$s}\n"
+    "            - {name: settings, mountPath: /etc/rein/rein.yaml, subPath: rein.yaml}\n"
+    "            - {name: settings, mountPath: /etc/rein/policy.yaml, subPath: policy.yaml}\n"
+    "      volumes:\n"
+    "        - {name: work, persistentVolumeClaim: {claimName: rein-work}}\n"
+    "        - {name: settings, configMap: {name: rein}}\n";
+
+/* Kubernetes would take $(NAME) for a variable. */
+static void add_word(json_object *command, const char *word)
+{
+    scoped(memory) char *literal = text_replace(word, "$", "$$");
+    json_push(command, literal);
+}
+
+static json_object *command_of(const struct launch *launch, const char *tasks, const char *out,
+                               long shards)
+{
+    scoped(memory) char *count = text_format("%ld", shards), *here = get_current_dir_name();
+    const char *const opening[] = { "rein", "batch", tasks, "--out", out, "--shards", count };
+    json_object *command = json_object_new_array();
+    for (size_t i = 0; i < countof(opening); i++)
+        add_word(command, opening[i]);
+    static const char *const passed[] = { "jobs",      "plugins", "model",  "max-rounds",
+                                          "reasoning", "config",  "policy", "schema" };
+    for (size_t i = 0; i < countof(passed); i++)
+        for (size_t j = 0; j < flags_count(launch->flags, passed[i]); j++) {
+            const char *value = flags_value_at(launch->flags, passed[i], j);
+            bool is_path = strstr("config policy schema", passed[i]);
+            scoped(memory) char *path = is_path ? path_absolute(here, value) : NULL,
+                                *word = text_format("--%s=%s", passed[i], path ?: value);
+            add_word(command, word);
+        }
+    if (flags_count(launch->flags, "yes"))
+        add_word(command, "--yes");
+    return command;
+}
+
+int job_print(const struct launch *launch, const char *tasks, const char *out, long shards,
+              struct error *err)
+{
+    scoped(memory) char *volume = path_parent(tasks);
+    while (!path_within(out, volume)) {
+        scoped(memory) char *inner = volume;
+        volume = path_parent(inner);
+    }
+    if (text_is(volume, "/"))
+        return fail_usage(
+            err,
+            "the tasks and --out must lie under one folder, where the pods mount their volume");
+    scoped(json) json_object *command = command_of(launch, tasks, out, shards),
+                             *mount = json_new_text(volume);
+    scoped(json) json_object *image = json_new_text(flags_value(launch->flags, "image") ?: "rein");
+    printf(manifest, shards, json_dump(image), json_dump(command), json_dump(mount));
+    return 0;
+}

@@ -1,0 +1,205 @@
+/* rein-chat: the conversation in a terminal, and its / commands. */
+#include "base/text.h"
+#include "chat/editor.h"
+#include "starter/signals.h"
+#include "terminal/draw.h"
+#include "terminal/terminal.h"
+
+struct chat {
+    struct console console;
+    struct screen *screen;
+    struct task task;
+    bool is_exec, is_over;
+};
+
+static void drop_chat(struct chat *chat)
+{
+    drop_console(&chat->console);
+    json_object_put(chat->task.schema);
+}
+
+static int show_help(struct chat *chat, const char *, struct error *);
+
+static int show_tools(struct chat *chat, const char *, struct error *)
+{
+    const struct tools *tools = &chat->console.agent->offered;
+    for (size_t i = 0; i < tools->count; i++) {
+        screen_print(chat->screen, BOLD, "%-14s ", tools->items[i]->name);
+        screen_put_brief(chat->screen, PLAIN, tools->items[i]->description, 0);
+        screen_end_line(chat->screen);
+    }
+    return 0;
+}
+
+static int choose_model(struct chat *chat, const char *name, struct error *err)
+{
+    if (*name && agent_set_model(chat->console.agent, name, err) < 0)
+        return -1;
+    screen_print(chat->screen, PLAIN, "%s\n", model_name(agent_model(chat->console.agent)));
+    return 0;
+}
+
+static int show_usage(struct chat *chat, const char *, struct error *)
+{
+    scoped(json) json_object *usage = agent_usage(chat->console.agent);
+    draw_usage(chat->screen, PLAIN, usage);
+    screen_print(chat->screen, PLAIN, "\ncontext: about %jd tokens",
+                 (intmax_t)json_int(usage, "context", 0));
+    if (json_has(usage, "window"))
+        screen_print(chat->screen, PLAIN, " of %jd", (intmax_t)json_int(usage, "window", 0));
+    return 0;
+}
+
+static int confirm(struct chat *chat, int status, const char *words)
+{
+    if (status == 0)
+        screen_print(chat->screen, DIM, "%s\n", words);
+    return status;
+}
+
+static int reset(struct chat *chat, const char *, struct error *err)
+{
+    return confirm(chat, agent_reset(chat->console.agent, err), "The conversation is reset.");
+}
+
+static int reload(struct chat *chat, const char *, struct error *err)
+{
+    return confirm(chat, agent_reload(chat->console.agent, err), "The plugins are reloaded.");
+}
+
+static int shorten(struct chat *chat, const char *, struct error *err)
+{
+    return agent_compact(chat->console.agent, err);
+}
+
+static int quit(struct chat *chat, const char *, struct error *)
+{
+    chat->is_over = true;
+    return 0;
+}
+
+static const struct slash {
+    const char *name, *help; /* with no help, it is only another name */
+    int (*run)(struct chat *chat, const char *argument, struct error *err);
+} slashes[] = {
+    { "/help", "Show this", show_help },
+    { "/tools", "List the tools", show_tools },
+    { "/model", "Show the model, or change it: /model PROVIDER/NAME", choose_model },
+    { "/usage", "Show the tokens and cost so far", show_usage },
+    { "/compact", "Replace older messages with a summary", shorten },
+    { "/reset", "Forget the conversation", reset },
+    { "/reload", "Load rebuilt plugins", reload },
+    { "/quit", "Leave, as Ctrl+D does", quit },
+    { "/exit", NULL, quit },
+};
+
+static int show_help(struct chat *chat, const char *, struct error *)
+{
+    for (size_t i = 0; i < countof(slashes); i++)
+        if (slashes[i].help)
+            screen_print(chat->screen, PLAIN, "%-10s %s\n", slashes[i].name, slashes[i].help);
+    screen_print(chat->screen, PLAIN,
+                 "!COMMAND   Run your own command in the sandbox\n"
+                 "Ctrl+E     On an empty line, switch between chat and exec\n"
+                 "Alt+Enter  Start another line\n"
+                 "Ctrl+C     Stop the turn\n");
+    return 0;
+}
+
+static int run_slash(struct chat *chat, char *line, struct error *err)
+{
+    struct guess guess = { .word = strsep(&line, " ") };
+    for (size_t i = 0; i < countof(slashes); i++) {
+        if (text_is(slashes[i].name, guess.word))
+            return slashes[i].run(chat, line ? line + strspn(line, " ") : "", err);
+        guess_offer(&guess, slashes[i].name);
+    }
+    return fail(err, "there is no %s; try %s", guess.word, guess.best ?: "/help");
+}
+
+static int run_own_command(struct chat *chat, const char *command, struct error *err)
+{
+    int status = agent_exec(
+        chat->console.agent,
+        &(struct exec_request){ .command = text_is_blank(command) ? NULL : command }, err);
+    if (status > 0)
+        screen_print(chat->screen, DIM, "exit status %d\n", status);
+    return status;
+}
+
+/* A message may well start with a path, such as /etc/hosts. */
+static bool is_slash(const char *line)
+{
+    return *line == '/' && strchr(" ", line[1 + strspn(line + 1, "abcdefghijklmnopqrstuvwxyz")]);
+}
+
+static int take_line(struct chat *chat, char *line, struct error *err)
+{
+    if (text_is_blank(line))
+        return 0;
+    if (is_slash(line))
+        return run_slash(chat, line, err);
+    if (*line == '!' || chat->is_exec)
+        return run_own_command(chat, line + (*line == '!'), err);
+    chat->task.prompt = line;
+    json_object_put(agent_turn(chat->console.agent, &chat->task));
+    chat->task.files = NULL;
+    return 0;
+}
+
+static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
+{
+    scoped(editor) struct editor *editor = editor_open(cancel);
+    while (!chat->is_over && terminal_check(chat->console.terminal, err) == 0) {
+        screen_status(chat->screen, NULL);
+        screen_end_line(chat->screen);
+        screen_flush(chat->screen);
+        cancel_reset(cancel);
+        if (asked_to_quit())
+            return FAULT_INTERRUPTED;
+        scoped(memory) char *typed = terminal_take_typed(chat->console.terminal), *line = NULL;
+        enum editor_outcome outcome =
+            editor_read(editor, chat->is_exec ? "exec$ " : "> ", typed, &line);
+        chat->is_exec ^= outcome == EDITOR_SWITCH;
+        chat->is_over = outcome == EDITOR_END;
+        if (outcome == EDITOR_CANCELLED && !isatty(STDIN_FILENO))
+            return FAULT_INTERRUPTED;
+        if (line && take_line(chat, line, err) < 0)
+            screen_aside(chat->screen, RED, "rein: %s", err->text);
+    }
+    return chat->is_over ? 0 : -1;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    const struct flags *flags = invocation->flags;
+    const char *schema = flags_value(flags, "schema");
+    scoped(chat) struct chat chat = { .task.files = json_get(flags->given, "file") };
+    if (invocation->word_count)
+        return fail_usage(err, "a chat takes no prompt; give one to `rein run`");
+    if ((schema && !(chat.task.schema = answer_schema_load(schema, err))) ||
+        console_open(&chat.console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT,
+                     (struct agent_options){ .converses = true }, err) < 0 ||
+        agent_begin(chat.console.agent, flags_value(flags, "model"), err) < 0)
+        return -1;
+    const struct agent *agent = chat.console.agent;
+    chat.screen = terminal_screen(chat.console.terminal);
+    screen_print(chat.screen, BOLD, "rein %s", REIN_VERSION);
+    screen_print(chat.screen, DIM, " · %s · %zu tools · session %s\n/help lists the commands.\n",
+                 model_name(agent_model(agent)), agent->offered.count, agent->session->id);
+    return converse(&chat, invocation->cancel, err);
+}
+
+static int start(char **argv, struct error *err)
+{
+    scoped(flags) struct flags flags = { 0 };
+    if (flags_parse(&flags, argv, (const struct flag *[]){ NULL }, err) < 0)
+        return -1;
+    return command_run(run, &flags, err);
+}
+
+int main(int argc __attribute__((unused)), char **argv)
+{
+    struct error err = { 0 };
+    return exit_status(start(argv, &err), &err);
+}

@@ -1,0 +1,69 @@
+#include "base/text.h"
+#include "terminal/command.h"
+
+/* A terminal gets control characters spelt out; a pipe gets the text as it is. */
+static void print_text(FILE *file, const char *text)
+{
+    if (text && isatty(fileno(file)))
+        text_print(file, "%s%s", text, text_ends(text, "\n") ? "" : "\n");
+    else if (text)
+        fputs(text, file);
+}
+
+static void print_result(const struct agent *agent, json_object *result)
+{
+    print_text(stdout, json_string(result, "stdout"));
+    print_text(stdout, json_string(result, "diffPreview"));
+    json_each(image, json_get(result, "images"))
+        text_print(stdout, "%s/images/%s\n", agent->session->folder, json_string(image, "file"));
+    fflush(stdout);
+    print_text(stderr, json_string(result, "stderr"));
+    if (json_has(result, "error"))
+        text_print(stderr, "rein: %s\n", json_string(result, "error"));
+}
+
+static json_object *words_of(const char *text)
+{
+    scoped(memory) char *copy = text_copy(text);
+    json_object *words = json_object_new_array();
+    for (char *rest = copy, *word; (word = strsep(&rest, " "));)
+        if (*word)
+            json_push_texts(words, word);
+    return words;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    if (invocation->word_count < 1 || invocation->word_count > 2)
+        return usage_of(&call_command, err);
+    scoped(buffer) struct buffer arguments = { 0 };
+    if (!text_is(invocation->words[1], "-"))
+        buffer_add_text(&arguments, invocation->words[1] ?: "{}");
+    else if (stdin_read(&arguments, "`-` reads the arguments from it", "send less at once",
+                        invocation->cancel, err) < 0 ||
+             text_decode(&arguments, "stdin", err) < 0)
+        return -1;
+
+    scoped(json) json_object *under = words_of(flags_value(invocation->flags, "under"));
+    scoped(memory) const char **debugger = json_count(under) ? json_to_list(under) : NULL;
+    scoped(console) struct console console = { 0 };
+    if (console_open(&console, invocation, TERMINAL_QUIET,
+                     (struct agent_options){ .debugger = debugger }, err) < 0 ||
+        agent_add_inputs(console.agent, json_get(invocation->flags->given, "file"), err) < 0)
+        return -1;
+    enum fault fault;
+    scoped(json) json_object *result =
+        agent_call(console.agent, invocation->words[0], buffer_text(&arguments), &fault);
+    if (invocation->json)
+        return print_json(result, err) < 0 ? -1 : (int)fault;
+    print_result(console.agent, result);
+    return fault;
+}
+
+const struct command call_command = {
+    "call", "TOOL [JSON | -]", "Call one tool, through the policy and with no model",
+    (const struct flag[]){
+        { "under", 0, "COMMAND", "Run the plugin unconfined, under 'gdb --args' or valgrind" },
+        { 0 } },
+    run
+};

@@ -1,0 +1,118 @@
+/* What works on this machine, what is enforced, and the cure for what does not. */
+#include "base/text.h"
+#include "terminal/command.h"
+
+static void note(json_object *findings, const char *status, const char *subject, const char *text)
+{
+    json_push(findings, json_make("status", status, "subject", subject, "text", text));
+}
+
+static void check_policy(json_object *findings, const struct agent *agent)
+{
+    scoped(json) json_object *files = policy_files(agent->policy),
+                             *warnings = policy_lint(agent->policy, &agent->tools);
+    json_each(file, files)
+        note(findings, "ok", "policy", json_string(file, "path"));
+    json_each(warning, warnings)
+        note(findings, "warn", "policy", json_text(warning));
+}
+
+static bool check_sandbox(json_object *findings, struct agent *agent)
+{
+    struct error err;
+    scoped(json) json_object *report = sandbox_report(agent->sandbox, &err);
+    if (!report)
+        note(findings, "FAIL", "sandbox", err.text);
+    json_each_member(subject, phrase, report)
+        note(findings, "", subject, json_text(phrase));
+    return report;
+}
+
+static void check_plugins(json_object *findings, struct agent *agent)
+{
+    const struct plugin *plugin;
+    for (size_t i = 0; (plugin = registry_plugin(agent->registry, i)); i++) {
+        struct error err;
+        bool works = registry_try(agent->registry, i, agent->cancel, &err) == 0;
+        note(findings, works ? "ok" : "FAIL", "plugin", works ? plugin->path : err.text);
+    }
+}
+
+static void collect(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    struct buffer *output = context;
+    if (channel == CHANNEL_STDOUT && output->length < 1000)
+        buffer_add(output, bytes, length);
+}
+
+/* Asked inside the sandbox, since that is where the skills' scripts run. */
+static void check_documents(json_object *findings, struct agent *agent)
+{
+    static const char probe[] =
+        "for p in python3:python3 pdftotext:poppler-utils tesseract:tesseract-ocr; do "
+        "command -v ${p%:*} >/dev/null || printf ' %s' ${p#*:}; done; cd /; "
+        "for p in openpyxl:openpyxl xlrd:xlrd docx:docx; do "
+        "python3 -c \"import ${p%:*}\" || printf ' python3-%s' ${p#*:}; done";
+    scoped(buffer) struct buffer missing = { 0 };
+    struct error err;
+    if (agent_exec(
+            agent,
+            &(struct exec_request){ probe, &(struct sink){ collect, &missing }, .seconds = 30 },
+            &err) < 0)
+        return note(findings, "warn", "documents", err.text);
+    scoped(memory) char *cure =
+        text_format("optional, for the document skills: apt install%s", buffer_text(&missing));
+    note(findings, missing.length ? "warn" : "ok", "documents",
+         missing.length ? cure : "the skills' programs are installed");
+}
+
+static void check_model(json_object *findings, const struct config *config, struct cancel *cancel)
+{
+    struct error err;
+    scoped(model) struct model *model = model_open(config, NULL, &err);
+    if (!model)
+        return note(findings, config->model ? "FAIL" : "warn", "model", err.text);
+    bool works = model_check(model, cancel, &err) == 0;
+    note(findings, works ? "ok" : "FAIL", "model", works ? model_name(model) : err.text);
+}
+
+static void examine(json_object *findings, const struct invocation *invocation)
+{
+    struct error err;
+    scoped(console) struct console console = { .config =
+                                                   flags_load_config(invocation->flags, &err) };
+    if (!console.config)
+        return note(findings, "FAIL", "config", err.text);
+    for (size_t i = 0; i < console.config->layer_count; i++)
+        note(findings, "ok", "config", console.config->layers[i].path);
+    if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, &err) < 0) {
+        note(findings, "FAIL", "setup", err.text);
+    } else {
+        check_policy(findings, console.agent);
+        if (check_sandbox(findings, console.agent)) {
+            check_plugins(findings, console.agent);
+            check_documents(findings, console.agent);
+        }
+    }
+    check_model(findings, console.config, invocation->cancel);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    if (invocation->word_count)
+        return usage_of(&doctor_command, err);
+    scoped(json) json_object *findings = json_object_new_array();
+    examine(findings, invocation);
+    bool has_failed = false;
+    json_each(finding, findings) {
+        has_failed |= text_is(json_string(finding, "status"), "FAIL");
+        if (!invocation->json)
+            text_print(stdout, "%-4s %-12s %s\n", json_string(finding, "status"),
+                       json_string(finding, "subject"), json_string(finding, "text"));
+    }
+    return invocation->json && print_json(findings, err) < 0 ? -1 : has_failed;
+}
+
+const struct command doctor_command = { "doctor", "",
+                                        "Check the setup, and show what the sandbox enforces", NULL,
+                                        run };

@@ -1,0 +1,36 @@
+#include "terminal/command.h"
+
+/* One word is a command line. Several are a program and its arguments. */
+static void join_words(struct buffer *line, char **words)
+{
+    if (words[0] && !words[1])
+        return buffer_add_text(line, words[0]);
+    for (; *words; words++) {
+        buffer_add_char(line, '\'');
+        for (const char *at = *words; *at; at++)
+            buffer_add(line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+        buffer_add_text(line, "' ");
+    }
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    scoped(buffer) struct buffer line = { 0 };
+    scoped(console) struct console console = { 0 };
+    join_words(&line, invocation->words);
+    if (console_open(&console, invocation, TERMINAL_QUIET,
+                     (struct agent_options){ .without_tools = true }, err) < 0 ||
+        agent_add_inputs(console.agent, json_get(invocation->flags->given, "file"), err) < 0)
+        return -1;
+    struct exec_request request = { .command = invocation->word_count ? buffer_text(&line) : NULL,
+                                    .network = flags_count(invocation->flags, "network") };
+    return agent_exec(console.agent, &request, err);
+}
+
+const struct command exec_command = {
+    "exec", "[COMMAND]\n-- PROGRAM [ARGUMENT...]",
+    "Run your own command, or a shell, in the session's sandbox",
+    (const struct flag[]){ { "network", 0, NULL, "Open the network to this command alone" },
+                           { 0 } },
+    run
+};

@@ -1,0 +1,57 @@
+#include "base/text.h"
+#include "terminal/command.h"
+
+static int add_models(json_object *all, const struct config *config, const char *provider,
+                      struct cancel *cancel, struct error *err)
+{
+    scoped(json) json_object *names = model_list(config, provider, cancel, err);
+    json_each(name, names) {
+        scoped(memory) char *full = text_format("%s/%s", provider, json_text(name));
+        json_push(all, full);
+    }
+    return names ? 0 : -1;
+}
+
+/* The one that was named, else the chosen model's, else NULL. */
+static char *provider_of(const struct invocation *invocation, const struct config *config)
+{
+    const char *name = invocation->words[0] ?: config->model;
+    return name && !flags_count(invocation->flags, "all") ? strndup(name, strcspn(name, "/"))
+                                                          : NULL;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    if (invocation->word_count > 1)
+        return usage_of(&models_command, err);
+    scoped(config) struct config *config = flags_load_config(invocation->flags, err);
+    if (!config)
+        return -1;
+    if (flags_count(invocation->flags, "chosen")) {
+        text_print(stdout, "%s\n", config->model ?: "");
+        return 0;
+    }
+    scoped(json) json_object *all = json_object_new_array();
+    scoped(memory) char *chosen = provider_of(invocation, config);
+    if (chosen && add_models(all, config, chosen, invocation->cancel, err) < 0)
+        return -1;
+    json_each_member(provider, settings, chosen ? NULL : json_get(config->written, "providers"))
+        if (add_models(all, config, provider, invocation->cancel, err) < 0) {
+            if (err->fault == FAULT_INTERRUPTED)
+                return -1;
+            text_print(stderr, "%s: %s\n", provider, err->text);
+        }
+    if (!chosen && !json_count(all))
+        return fail(err, "no provider lists a model; set a key or start a server");
+    json_each(name, invocation->json ? NULL : all)
+        text_print(stdout, "%s\n", json_text(name));
+    return invocation->json ? print_json(all, err) : 0;
+}
+
+const struct command models_command = {
+    "models", "[PROVIDER]", "List the models of a provider; by default the chosen one, else all",
+    (const struct flag[]){ { "all", 0, NULL, "Ask every provider" },
+                           { "chosen", 0, NULL, "Only print the chosen model, if there is one" },
+                           { 0 } },
+    run
+};

@@ -1,0 +1,81 @@
+#include "base/digest.h"
+#include "base/text.h"
+#include "rein/actions.h"
+
+struct config *config_with_plugins(const struct invocation *invocation, json_object *names,
+                                   struct error *err)
+{
+    scoped(config) struct config *config = flags_load_config(invocation->flags, err);
+    if (!config || !json_count(names))
+        return take(config);
+    json_object_put(config->chosen);
+    config->chosen = config_select(config, names, err);
+    config_parse(config);
+    return config->chosen ? take(config) : NULL;
+}
+
+static json_object *describe(const struct agent *agent, const struct plugin *plugin)
+{
+    json_object *tools = json_object_new_array();
+    for (size_t i = 0; i < agent->tools.count; i++)
+        if (text_is(agent->tools.items[i]->plugin, plugin->name)) {
+            json_push(tools, tool_describe(agent->tools.items[i]));
+            json_set(json_last(tools), "roles", json_object_get(agent->tools.items[i]->roles));
+        }
+    struct sha256 digest = sha256_of(plugin->code.bytes, plugin->code.length);
+    struct host_needs needs = { plugin->name, .grants = &plugin->grants };
+    return json_make("name", plugin->name, "version", json_string(plugin->manifest, "version"),
+                     "path", plugin->path, "sha256", digest.hex, "tools", tools, "confinement",
+                     sandbox_describe(agent->config, &needs));
+}
+
+static void print_plugin(json_object *plugin)
+{
+    text_print(stdout, "%s %s\n  %s\n  sha256 %s\n\nConfinement:\n", json_string(plugin, "name"),
+               json_string(plugin, "version") ?: "", json_string(plugin, "path"),
+               json_string(plugin, "sha256"));
+    json_each_member(subject, phrase, json_get(plugin, "confinement"))
+        text_print(stdout, "  %-12s %s\n", subject, json_text(phrase));
+    json_each(tool, json_get(plugin, "tools")) {
+        text_print(stdout, "\n%s: %s\neffects: %s\n", json_string(tool, "name"),
+                   json_string(tool, "description"), json_dump(json_get(tool, "effects")));
+        json_each_member(name, role, json_get(tool, "roles"))
+            text_print(stdout, "the policy judges `%s` as: %s\n", name, json_text(role));
+        text_print(stdout, "%s\n", json_pretty(json_get(tool, "input_schema")));
+    }
+}
+
+static int inspect(const struct invocation *invocation, struct error *err)
+{
+    scoped(json) json_object *names = json_object_new_array();
+    json_push_texts(names, invocation->words[0]);
+    scoped(console) struct console console = { .config =
+                                                   config_with_plugins(invocation, names, err) };
+    if (!console.config ||
+        console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
+        return -1;
+    const struct plugin *plugin;
+    for (size_t i = 0; (plugin = registry_plugin(console.agent->registry, i)); i++) {
+        scoped(json) json_object *description = describe(console.agent, plugin);
+        if (!invocation->json)
+            print_plugin(description);
+        else if (print_json(description, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    static const struct action actions[] = { { "new", 1, 1, plugin_new },
+                                             { "inspect", 1, 1, inspect },
+                                             { "check", 1, 1, plugin_check },
+                                             { "test", 0, 2, plugin_test },
+                                             { 0 } };
+    return action_run(&plugin_command, actions, invocation, err);
+}
+
+const struct command plugin_command = {
+    "plugin", "new NAME\ninspect PLUGIN\ncheck PLUGIN\ntest [PLUGIN] [TESTS.yaml]",
+    "Start, inspect, check and test a plugin", NULL, run
+};

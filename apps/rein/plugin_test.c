@@ -1,0 +1,99 @@
+/* `plugin test`: a YAML file of calls and what they should give. */
+#include "base/file.h"
+#include "base/text.h"
+#include "rein/actions.h"
+#include "rein/scratch.h"
+
+static int write_files(const struct document *tests, const char *workspace, struct error *err)
+{
+    json_each_member(name, content, json_get(tests->root, "files")) {
+        scoped(memory) char *path = path_absolute(workspace, name), *folder = path_parent(path);
+        if (!path_within(folder, workspace)) {
+            error_set(err, FAULT_USAGE,
+                      "`%s` is outside the scratch workspace; give a relative path", name);
+            return document_blame(tests, "/files", err);
+        }
+        if (folder_make(folder, err) < 0 ||
+            file_replace(path, json_text(content), json_text_length(content), 0644, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void compare(struct buffer *faults, json_object *test, json_object *result)
+{
+    json_object *expected = json_get(test, "expect");
+    bool expects_error = json_has(expected, "error") ||
+                         json_has(json_get(test, "contains"), "error") ||
+                         json_int(expected, "exitCode", 0);
+    if (!json_has(expected, "ok") && !expects_error && !json_flag(result, "ok", false))
+        buffer_printf(faults, "    it failed: %.1000s\n", json_dump(result));
+    json_each_member(member, wanted, expected)
+        if (!json_object_equal(wanted, json_get(result, member)) &&
+            !(text_is(json_text(wanted), "") && !json_has(result, member)))
+            buffer_printf(faults, "    %s: expected %s, got %.1000s\n", member, json_dump(wanted),
+                          json_dump(json_get(result, member)));
+    json_each_member(member, wanted, json_get(test, "contains"))
+        if (!strstr(json_string(result, member) ?: "", json_text(wanted)))
+            buffer_printf(faults, "    %s: expected %s in %.1000s\n", member, json_dump(wanted),
+                          json_dump(json_get(result, member)));
+}
+
+static int run_tests(const struct document *tests, struct agent *agent, struct error *err)
+{
+    size_t failed = 0;
+    json_each(test, json_get(tests->root, "tests")) {
+        const char *arguments = json_has(test, "args") ? json_dump(json_get(test, "args")) : "{}";
+        scoped(json) json_object *result =
+            agent_call(agent, json_string(test, "tool"), arguments, &(enum fault){ 0 });
+        scoped(memory) char *pointer = text_format("/tests/%zu", test_index);
+        scoped(buffer) struct buffer faults = { 0 };
+        if (cancel_check(agent->cancel, err) < 0)
+            return -1;
+        compare(&faults, test, result);
+        failed += faults.length > 0;
+        text_print(stdout, "%-4s %s:%d: %s %.100s\n%s", faults.length ? "FAIL" : "ok", tests->path,
+                   document_place(tests, pointer).line, json_string(test, "tool"),
+                   json_string(test, "name") ?: arguments, buffer_text(&faults));
+    }
+    printf("%zu passed, %zu failed\n", json_count(json_get(tests->root, "tests")) - failed, failed);
+    return failed > 0;
+}
+
+/* The command line's choice, else the file's own. */
+static json_object *plugins_for(const struct invocation *invocation, const char *named,
+                                const struct document *tests)
+{
+    json_object *names = json_object_new_array();
+    const char *own =
+        flags_count(invocation->flags, "plugins") ? NULL : json_string(tests->root, "plugin");
+    scoped(memory) char *file = realpath(tests->path, NULL), *folder = path_parent(file ?: "/");
+    scoped(memory) char *path = own && names_plugin_file(own) ? path_absolute(folder, own) : NULL;
+    json_push_texts(names, named ?: path ?: own);
+    return names;
+}
+
+int plugin_test(const struct invocation *invocation, struct error *err)
+{
+    const char *last = invocation->word_count ? invocation->words[invocation->word_count - 1] : "";
+    bool names_file =
+        invocation->word_count == 2 || text_ends(last, ".yaml") || text_ends(last, ".yml");
+    scoped(json) json_object *schema = shipped_schema("plugin-tests.schema.json", err);
+    scoped(document) struct document tests = { 0 };
+    if (!schema || document_load(&tests, names_file ? last : "tests.yaml", schema, err) < 0)
+        return -1;
+    scoped(json) json_object *names = plugins_for(
+        invocation, invocation->word_count > names_file ? invocation->words[0] : NULL, &tests);
+    scoped(config) struct config *config = config_with_plugins(invocation, names, err);
+    scoped(scratch) struct scratch scratch = { 0 };
+    if (!config || scratch_make(&scratch, config, NULL, true, err) < 0)
+        return -1;
+    json_each(entry, json_has(tests.root, "settings") ? scratch.console.config->chosen : NULL)
+        json_set(entry, "settings", json_object_get(json_get(tests.root, "settings")));
+    config_parse(scratch.console.config);
+    if (write_files(&tests, scratch.console.config->workspace, err) < 0 ||
+        console_open(&scratch.console, invocation, TERMINAL_QUIET,
+                     (struct agent_options){ .yes = true }, err) < 0)
+        return -1;
+    return run_tests(&tests, scratch.console.agent, err);
+}

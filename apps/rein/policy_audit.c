@@ -1,0 +1,140 @@
+/* `policy replay` and `policy suggest`: recorded decisions, judged again. */
+#include <fcntl.h>
+
+#include "base/lines.h"
+#include "base/text.h"
+#include "rein/actions.h"
+
+enum { RECORD_LIMIT = 64 << 20, APPROVALS_NEEDED = 2 };
+
+struct review {
+    const struct config *config;
+    const struct policy *policy;
+    void (*note)(struct review *review, json_object *record, const struct verdict *verdict);
+    json_object *found;
+    size_t count;
+};
+
+static void judge_again(struct review *review, json_object *record)
+{
+    struct tool tool = { .name = json_string(record, "tool"),
+                         .plugin = json_string(record, "plugin") ?: "",
+                         .roles = json_get(record, "roles") };
+    json_each(effect, json_get(record, "effects"))
+        tool.effects |= (unsigned)effect_named(json_text(effect) ?: "");
+    scoped(view) struct view view = { .visible = json_object_get(json_get(record, "visible")) };
+    const char *workspace = json_string(record, "workspace");
+    view_add(&view, workspace, workspace, true, NULL);
+    json_each_member(inside, writable, json_get(record, "grants"))
+        view_add(&view, inside, inside, json_object_get_boolean(writable), NULL);
+    scoped(verdict) struct verdict verdict =
+        policy_judge(review->policy, &view, &tool, json_get(record, "arguments"));
+    review->count++;
+    review->note(review, record, &verdict);
+}
+
+static int review_audit(struct review *review, const char *named, struct error *err)
+{
+    scoped(policy) struct policy *current = named ? NULL : policy_load(review->config, err);
+    if (!named && !current)
+        return -1;
+    const char *path = named ?: json_text(json_last(json_get(policy_audit(current), "files")));
+    scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return !named && errno == ENOENT
+                   ? 0
+                   : fail_usage(err, "cannot read the audit file %s: %m", path);
+    scoped(lines) struct lines lines = { fd, path, .limit = RECORD_LIMIT };
+    int status;
+    while ((status = lines_next(&lines, err)) > 0) {
+        scoped(json) json_object *record = json_parse_record(lines.text, lines.length, err);
+        if (json_string(record, "tool") && json_string(record, "verdict") &&
+            text_starts(json_string(record, "workspace") ?: "", "/"))
+            judge_again(review, record);
+        else if (!text_is_blank(lines.text))
+            text_print(stderr, "rein: %s:%zu: this is no audit record, and is skipped\n", path,
+                       lines.number);
+    }
+    return status;
+}
+
+/* The same call changing the same way is listed once. */
+static void note_change(struct review *review, json_object *record, const struct verdict *verdict)
+{
+    const char *was = json_string(record, "verdict"), *now = ruling_name(verdict->ruling);
+    if (text_is(was, now))
+        return;
+    scoped(memory) char *key = text_format("%s -> %s  %s %s", was, now, json_string(record, "tool"),
+                                           json_dump(json_get(record, "arguments")));
+    json_set(review->found, key,
+             json_make("tool", json_string(record, "tool"), "arguments",
+                       json_object_get(json_get(record, "arguments")), "was", was, "verdict", now,
+                       "rule", verdict->rule, "why", verdict->why, "count",
+                       json_int(json_get(review->found, key), "count", 0) + 1));
+}
+
+int policy_replay(const struct invocation *invocation, struct error *err)
+{
+    scoped(config) struct config *config = flags_load_config(invocation->flags, err);
+    scoped(policy) struct policy *draft =
+        config ? policy_load_draft(config, invocation->words[0], err) : NULL;
+    scoped(json) json_object *changes = json_object_new_object(), *list = json_object_new_array();
+    struct review review = { config, draft, note_change, changes, 0 };
+    if (!draft || review_audit(&review, invocation->words[1], err) < 0)
+        return -1;
+    intmax_t changed = 0;
+    json_each_member(heading, change, changes) {
+        changed += json_int(change, "count", 0);
+        json_push(list, json_object_get(change));
+        if (!invocation->json)
+            text_print(stdout, "%.300s\n    %jd× · %s · %s\n", heading,
+                       (intmax_t)json_int(change, "count", 0),
+                       json_string(change, "rule") ?: "no rule", json_string(change, "why"));
+    }
+    if (invocation->json)
+        return print_json(list, err);
+    printf("%jd of %zu recorded decisions would change.\n", changed, review.count);
+    return 0;
+}
+
+static void note_answer(struct review *review, json_object *record, const struct verdict *verdict)
+{
+    const char *by = json_string(record, "by");
+    if (!by || text_is(by, "replay"))
+        return;
+    json_each(rule, verdict->proposal) {
+        scoped(memory) char *text = rule_show(rule);
+        if (!json_has(review->found, text))
+            json_set(review->found, text,
+                     json_make("rule", json_object_get(rule), "approved", 0, "refused", 0));
+        json_object *tally = json_get(review->found, text);
+        const char *answer = json_flag(record, "allowed", false) ? "approved" : "refused";
+        json_set(tally, answer, json_int(tally, answer, 0) + 1);
+    }
+}
+
+int policy_suggest(const struct invocation *invocation, struct error *err)
+{
+    scoped(config) struct config *config = flags_load_config(invocation->flags, err);
+    scoped(policy) struct policy *policy = config ? policy_load(config, err) : NULL;
+    scoped(json) json_object *tallies = json_object_new_object(), *list = json_object_new_array();
+    struct review review = { config, policy, note_answer, tallies, 0 };
+    if (!policy || review_audit(&review, invocation->words[0], err) < 0)
+        return -1;
+    json_each_member(text, tally, tallies) {
+        if (json_int(tally, "approved", 0) < APPROVALS_NEEDED || json_int(tally, "refused", 0))
+            continue;
+        if (!invocation->json)
+            text_print(stdout, "%s  - %s  # approved %jd times\n",
+                       json_count(list) ? "" : "allow:\n", text,
+                       (intmax_t)json_int(tally, "approved", 0));
+        json_push(list, json_object_get(tally));
+    }
+    if (invocation->json)
+        return print_json(list, err);
+    if (!json_count(list))
+        printf(
+            "# Nothing to suggest: in %zu decisions, no rule was approved twice and never refused.\n",
+            review.count);
+    return 0;
+}

@@ -1,0 +1,58 @@
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "net/libcurl.h"
+#include "terminal/terminal.h"
+
+static int read_piped(struct buffer *piped, struct cancel *cancel, struct error *err)
+{
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) < 0 || S_ISCHR(status.st_mode))
+        return 0;
+    if (stdin_read(piped, "add </dev/null if there is none", "give the file with --file", cancel,
+                   err) < 0)
+        return -1;
+    if (text_decode(piped, "stdin", err) == 0)
+        return 0;
+    if (memchr(piped->bytes, 0, piped->length))
+        return fail_usage(err, "the piped input is binary; give the file with --file");
+    text_print(stderr, "rein: %s\n", err->text); /* a diff with one stray byte is still of use */
+    return 0;
+}
+
+static int read_prompt(struct buffer *prompt, const struct invocation *invocation,
+                       struct error *err)
+{
+    scoped(buffer) struct buffer piped = { 0 };
+    for (char **word = invocation->words; *word; word++)
+        buffer_printf(prompt, "%s%s", prompt->length ? " " : "", *word);
+    if (read_piped(&piped, invocation->cancel, err) < 0)
+        return -1;
+    if (piped.length)
+        buffer_printf(prompt, "%s%.*s", prompt->length ? "\n\n" : "", (int)piped.length,
+                      piped.bytes);
+    return text_is_blank(prompt->bytes)
+               ? fail_usage(err, "there is no task: give it as `rein run PROMPT`, or pipe it in")
+               : 0;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    scoped(preload) struct preload preload = libcurl_preload();
+    const char *schema_path = flags_value(invocation->flags, "schema");
+    scoped(console) struct console console = { 0 };
+    scoped(buffer) struct buffer prompt = { 0 };
+    scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
+    if ((schema_path && !schema) || read_prompt(&prompt, invocation, err) < 0 ||
+        console_open(&console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN,
+                     (struct agent_options){ .converses = true }, err) < 0 ||
+        agent_begin(console.agent, flags_value(invocation->flags, "model"), err) < 0)
+        return -1;
+    struct task task = { prompt.bytes, json_get(invocation->flags->given, "file"), schema };
+    scoped(json) json_object *end = agent_turn(console.agent, &task);
+    return terminal_check(console.terminal, err) < 0 ? -1
+                                                     : (int)json_int(end, "exit", FAULT_FAILED);
+}
+
+const struct command run_command = { "run", "PROMPT",
+                                     "Do one task; piped input is added to the prompt", NULL, run };

@@ -1,0 +1,17 @@
+/* A console on a workspace that is thrown away afterwards, for trying plugins and old calls. */
+#pragma once
+#include "terminal/command.h"
+
+struct scratch {
+    char *folder;
+    struct console console;
+};
+
+/* Make the folder and the console's config, whose workspace is a copy of `original` or, for NULL,
+ * empty. Unless `keeps_grants`, tools get no network and no other place to write. The caller may
+ * change the config further before console_open. */
+int scratch_make(struct scratch *scratch, const struct config *config, const char *original,
+                 bool keeps_grants, struct error *err);
+void drop_scratch(struct scratch *scratch);
+/* Copy a folder's content into another, as `cp -a` does. */
+int folder_copy(const char *from, const char *to, struct error *err);

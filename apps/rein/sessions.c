@@ -1,0 +1,114 @@
+#include "base/text.h"
+#include "rein/actions.h"
+#include "rein/report.h"
+
+static int list(const struct invocation *invocation, struct error *err)
+{
+    scoped(json) json_object *sessions = session_list();
+    if (invocation->json)
+        return print_json(sessions, err);
+    json_each(session, sessions)
+        text_print(stdout, "%-22s %.16s  %s  %s\n", json_string(session, "id"),
+                   json_string(session, "updated"), json_string(session, "workspace") ?: "-",
+                   json_string(session, "title") ?: "");
+    return 0;
+}
+
+static void print_indented(const char *text)
+{
+    for (const char *end; text && *text; text = end + (*end == '\n')) {
+        end = strchrnul(text, '\n');
+        text_print(stdout, "    %.*s\n", (int)(end - text), text);
+    }
+}
+
+static void print_event(void *, json_object *event)
+{
+    scoped(json) json_object *entry = transcript_entry(event);
+    if (!entry)
+        return;
+    text_print(stdout, "%s\n", json_string(entry, "title"));
+    print_indented(json_string(entry, "text"));
+    print_indented(json_string(entry, "diff"));
+    json_each(image, json_get(entry, "images"))
+        text_print(stdout, "    [images/%s]\n", json_string(image, "file") ?: "");
+}
+
+void print_notice(void *, json_object *event)
+{
+    if (event_is(event, "notice"))
+        text_print(stderr, "rein: %s\n", json_string(event, "text"));
+}
+
+static int write_page(const char *path, const char *folder, json_object *report, struct error *err)
+{
+    if (!path)
+        return page_write(stdout, folder, report, err);
+    scoped(file) FILE *file = fopen(path, "we");
+    if (file && page_write(file, folder, report, err) < 0)
+        return -1;
+    return file && fflush(file) == 0 && !ferror(file) ? 0 : fail(err, "cannot write %s: %m", path);
+}
+
+static int show(const struct invocation *invocation, struct error *err)
+{
+    bool is_page = flags_count(invocation->flags, "html");
+    if (invocation->words[1] && !is_page)
+        return usage_of(&sessions_command, err);
+    scoped(memory) char *folder = session_find(invocation->words[0], err);
+    scoped(json) json_object *report =
+        folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
+    if (!report)
+        return -1;
+    if (is_page)
+        return write_page(invocation->words[1], folder, report, err);
+    if (invocation->json)
+        return print_json(report, err);
+    if (session_read(folder, &(struct listener){ print_event, NULL }, NULL, err) < 0)
+        return -1;
+    scoped(json) json_object *phrases = report_phrases(report);
+    putchar('\n');
+    json_each_member(label, phrase, phrases)
+        text_print(stdout, "%-18s %s\n", label, json_text(phrase));
+    return 0;
+}
+
+static int stop_one(const char *id, struct error *err)
+{
+    scoped(memory) char *folder = session_find(id, err);
+    return folder ? sandbox_stop(folder, err) : -1;
+}
+
+static int stop(const struct invocation *invocation, struct error *err)
+{
+    int stopped = stop_one(invocation->words[0], err);
+    if (stopped >= 0)
+        puts(stopped ? "Stopped." : "Nothing was kept running.");
+    return stopped < 0 ? -1 : 0;
+}
+
+static int remove_all(const struct invocation *invocation, struct error *err)
+{
+    for (char **id = invocation->words; *id; id++)
+        if (session_check_free(*id, err) < 0 || stop_one(*id, err) < 0 ||
+            session_remove(*id, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    static const struct action actions[] = { { "list", 0, 0, list },
+                                             { "show", 1, 2, show },
+                                             { "replay", 1, 1, sessions_replay },
+                                             { "stop", 1, 1, stop },
+                                             { "rm", 1, SIZE_MAX, remove_all },
+                                             { 0 } };
+    return action_run(&sessions_command, actions, invocation, err);
+}
+
+const struct command sessions_command = {
+    "sessions", "list\nshow ID [--html [FILE]]\nreplay ID\nstop ID\nrm ID...",
+    "List, show, replay, stop and remove sessions",
+    (const struct flag[]){ { "html", 0, NULL, "Show it as one web page" }, { 0 } }, run
+};

@@ -1,0 +1,130 @@
+/* A recorded session's calls, made again with today's plugins and policy. */
+#include "base/file.h"
+#include "base/text.h"
+#include "rein/actions.h"
+#include "rein/report.h"
+#include "rein/scratch.h"
+
+enum { SHOWN_LENGTH = 1000 };
+
+struct replay {
+    struct scratch scratch;
+    const char *original;
+    bool reaches_outside; /* --yes */
+    json_object *call;    /* the latest, until its result comes */
+    bool was_approved;
+    size_t same, different, skipped;
+};
+
+static void drop_replay(struct replay *replay)
+{
+    drop_scratch(&replay->scratch);
+    json_object_put(replay->call);
+}
+
+static struct answer answer_as_before(void *context, json_object *, struct cancel *)
+{
+    const struct replay *replay = context;
+    /* Under a lock --yes does not count, so neither does a yes in a log that the user can edit. */
+    if (policy_is_locked(replay->scratch.console.agent->policy))
+        return (struct answer){ .kind = ANSWER_NOBODY };
+    return (struct answer){ .kind = replay->was_approved ? ANSWER_YES : ANSWER_NO };
+}
+
+/* Prints what differs. A refusal is the same whatever its words. */
+static bool compare(const struct replay *replay, json_object *then, json_object *now,
+                    enum fault fault)
+{
+    static const char *const members[] = { "ok",     "exitCode",    "error", "stdout",
+                                           "stderr", "diffPreview", "images" };
+    bool is_same = true;
+    if (fault == FAULT_REFUSED && json_flag(replay->call, "refused", false))
+        return true;
+    for (size_t i = 0; i < countof(members); i++) {
+        const char *before = json_dump(json_get(then, members[i]));
+        scoped(memory) char *after =
+            text_replace(json_dump(json_get(now, members[i])),
+                         replay->scratch.console.config->workspace, replay->original);
+        if (text_is(before, after))
+            continue;
+        if (is_same)
+            text_print(stdout, "%s %.200s differs\n", json_string(then, "name"),
+                       json_dump(json_get(replay->call, "arguments")));
+        text_print(stdout, "  %s was: %.*s\n  %s now: %.*s\n", members[i], SHOWN_LENGTH, before,
+                   members[i], SHOWN_LENGTH, after);
+        is_same = false;
+    }
+    return is_same;
+}
+
+static void call_again(struct replay *replay, json_object *then)
+{
+    struct agent *agent = replay->scratch.console.agent;
+    const char *name = json_string(then, "name") ?: "";
+    const struct tool *tool = tools_find(&agent->tools, name);
+    if (text_is(name, "final_answer") || (tool && text_is(tool->plugin, BUILT_IN_PLUGIN)) ||
+        cancel_check(agent->cancel, &(struct error){ 0 }) < 0)
+        return;
+    if (tool && tool->effects & (EFFECT_NETWORK | EFFECT_DESTRUCTIVE) && !replay->reaches_outside) {
+        text_print(stdout, "%s is skipped: it acts outside the copy; --yes runs it\n", name);
+        replay->skipped++;
+        return;
+    }
+    scoped(memory) char *arguments = text_replace(json_dump(json_get(replay->call, "arguments")),
+                                                  replay->original, agent->config->workspace);
+    enum fault fault;
+    scoped(json) json_object *now = agent_call(agent, name, arguments, &fault);
+    if (compare(replay, then, now, fault))
+        replay->same++;
+    else
+        replay->different++;
+}
+
+static void on_event(void *context, json_object *event)
+{
+    struct replay *replay = context;
+    bool is_ours = text_is(json_string(event, "id"), json_string(replay->call, "id"));
+    if (event_is(event, "tool_call") && json_has(event, "arguments")) {
+        json_object_put(replay->call);
+        replay->call = json_object_get(event);
+        replay->was_approved = false;
+    } else if (event_is(event, "decision") && is_ours) {
+        bool allowed = json_flag(event, "allowed", false);
+        replay->was_approved = allowed && json_has(event, "by");
+        json_set(replay->call, "refused", (bool)!allowed);
+    } else if (event_is(event, "tool_result") && is_ours) {
+        call_again(replay, event);
+    }
+}
+
+int sessions_replay(const struct invocation *invocation, struct error *err)
+{
+    scoped(memory) char *folder = session_find(invocation->words[0], err);
+    scoped(json) json_object *report =
+        folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
+    scoped(config) struct config *config =
+        report ? flags_load_config(invocation->flags, err) : NULL;
+    if (!config)
+        return -1;
+    scoped(replay) struct replay replay = {
+        .original = json_string(report, "workspace") ?: config->workspace,
+        .reaches_outside = flags_count(invocation->flags, "yes")
+    };
+    const char *source =
+        flags_count(invocation->flags, "workspace") ? config->workspace : replay.original;
+    struct agent_options options = { .front = {
+                                         { print_notice, &replay }, answer_as_before, "replay" } };
+    if (scratch_make(&replay.scratch, config, source, replay.reaches_outside, err) < 0 ||
+        console_open(&replay.scratch.console, invocation, TERMINAL_QUIET, options, err) < 0)
+        return -1;
+    scoped(memory) char *inputs = path_absolute(folder, "input"),
+                        *copy =
+                            path_absolute(replay.scratch.console.agent->session->folder, "input");
+    if ((file_exists(inputs) && folder_copy(inputs, copy, err) < 0) ||
+        session_read(folder, &(struct listener){ on_event, &replay }, NULL, err) < 0 ||
+        cancel_check(invocation->cancel, err) < 0)
+        return -1;
+    printf("%zu the same, %zu different, %zu skipped\n", replay.same, replay.different,
+           replay.skipped);
+    return replay.different ? FAULT_FAILED : 0;
+}

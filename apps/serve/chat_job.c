@@ -1,0 +1,238 @@
+/* The turn that answers a Chat Completions request. */
+#include "base/digest.h"
+#include "schema/schema.h"
+#include "serve/chat.h"
+#include "serve/hub.h"
+
+enum { TRIES = 3 }; /* at a reply that keeps to `tool_choice` and `strict` */
+
+struct chat {
+    json_object *terms; /* that the agent was opened with */
+    struct tool *tools; /* the client's, which borrow from the terms */
+    bool is_ready, was_cut;
+};
+
+void drop_chat(struct chat **owner)
+{
+    scoped(memory) struct chat *chat = take(*owner);
+    if (!chat)
+        return;
+    json_object_put(chat->terms);
+    free(chat->tools);
+}
+
+/* ---- Opening the agent ---- */
+
+static void lower_cap(json_object *entry, int64_t cap)
+{
+    if (json_int(entry, "max_output_tokens", cap) >= cap)
+        json_set(entry, "max_output_tokens", cap);
+}
+
+static void apply_terms(json_object *settings, json_object *terms)
+{
+    const char *own = json_string(settings, "instructions"), *effort = json_string(terms, "effort"),
+               *given = json_string(terms, "instructions");
+    scoped(memory) char *both = own && given ? text_format("%s\n\n%s", own, given) : NULL;
+    if (given)
+        json_set(settings, "instructions", both ?: given);
+    if (json_has(terms, "temperature"))
+        json_set(settings, "temperature", json_number(terms, "temperature", 0));
+    if (effort)
+        json_set(settings, "reasoning", text_is(effort, "none") ? "off" : "hide");
+    if (effort && !text_is(effort, "none"))
+        json_set(settings, "effort", effort);
+    int64_t cap = json_int(terms, "cap", 0);
+    json_each_member(name, provider, cap ? json_get(settings, "providers") : NULL) {
+        lower_cap(provider, cap);
+        json_each_member(id, model, json_get(provider, "models"))
+            if (json_has(model, "max_output_tokens"))
+                lower_cap(model, cap);
+    }
+}
+
+static int open_with(struct desk *desk, json_object *terms, struct error *err)
+{
+    desk_rest(desk);
+    drop_chat(&desk->chat);
+    pthread_mutex_lock(&desk->hub->lock);
+    json_object_put(desk->config->written);
+    desk->config->written = json_copy(desk->hub->config->written);
+    pthread_mutex_unlock(&desk->hub->lock);
+    apply_terms(desk->config->written, terms);
+    config_parse(desk->config);
+
+    json_object *functions = json_get(terms, "tools");
+    struct tool *tool = allocate(((size_t)json_object_object_length(functions) + 1) * sizeof *tool);
+    *(desk->chat = allocate(sizeof *desk->chat)) =
+        (struct chat){ json_object_get(terms), .tools = tool };
+    if (desk_wake(desk, true, err) < 0)
+        return -1;
+    json_each_member(name, function, functions) {
+        *tool = (struct tool){ name, json_string(function, "description") ?: "", "client",
+                               .schema = json_get(function, "parameters") };
+        if (agent_add_tool(desk->agent, tool++, err) < 0)
+            return -1;
+    }
+    desk->chat->is_ready = true;
+    return 0;
+}
+
+/* ---- The client's messages ---- */
+
+/* SESSION-DIGEST, which fits OpenAI's 40 characters. It differs from round to round, so a result
+ * that is sent again cannot pass for that of a later call. */
+static char *client_id(const struct desk *desk, const char *call)
+{
+    return text_format("%s-%.7s", desk->id, sha256_of(call, strlen(call)).hex);
+}
+
+/* The messages that the session lacks, as events. */
+static json_object *news_of(struct desk *desk, json_object *request, struct error *err)
+{
+    json_object *messages = json_get(request, "messages");
+    bool resumes = json_flag(request, "resumes", false);
+    scoped(json) json_object *open = agent_open_calls(desk->agent), *ids = json_object_new_object(),
+                             *events = json_object_new_array();
+    json_each(call, open) {
+        scoped(memory) char *id = client_id(desk, json_text(call));
+        json_set(ids, id, json_text(call));
+    }
+    size_t first = resumes ? json_count(messages) : 0;
+    while (first && message_is(json_at(messages, first - 1), "tool"))
+        first--;
+    for (size_t i = first; i < json_count(messages); i++) {
+        scoped(json) json_object *event = message_to_event(json_at(messages, i));
+        const char *call = resumes ? json_string(ids, json_string(event, "id")) : NULL;
+        if (resumes && (!call || json_count(open) != json_count(messages) - first))
+            return fail_usage(
+                       err,
+                       "the `tool` messages do not answer the calls that are waiting; answer the latest completion's"),
+                   NULL;
+        if (call)
+            json_set(event, "id", call);
+        if (event)
+            json_push(events, take(event));
+    }
+    return take(events);
+}
+
+/* Open the agent on the request's terms and give its news. A refusal changes nothing. */
+static json_object *admit(struct desk *desk, json_object *request, struct error *err)
+{
+    scoped(json) json_object *terms = request_terms(request);
+    if ((!desk->agent || !desk->chat || !desk->chat->is_ready) && open_with(desk, terms, err) < 0)
+        return NULL;
+    json_each_member(name, function, json_get(terms, "tools")) {
+        const struct tool *known = tools_find(&desk->agent->tools, name);
+        if (known && known->run)
+            return fail_usage(err, "the server has a tool `%s` too; rename yours", name), NULL;
+    }
+    scoped(json) json_object *news = news_of(desk, request, err);
+    if (!news || (!json_object_equal(terms, desk->chat->terms) && open_with(desk, terms, err) < 0))
+        return NULL;
+    return take(news);
+}
+
+/* ---- The turn ---- */
+
+static bool screen(struct desk *desk, json_object *event)
+{
+    if (json_has(event, "parent"))
+        return false;
+    /* The agent would go on from there, but a client that sets a cap wants the reply to end. */
+    if (json_has(desk->chat->terms, "cap") && event_is(event, "assistant") &&
+        text_is(json_string(event, "stop"), "length")) {
+        desk->chat->was_cut = true;
+        cancel_request(&desk->cancel);
+    }
+    return event_is(event, "text") || event_is(event, "retry") || event_is(event, "assistant");
+}
+
+static int check_arguments(json_object *function, const char *text, struct error *err)
+{
+    scoped(json) json_object *arguments = json_parse_object(text, strlen(text), err);
+    struct mismatch mismatch;
+    if (arguments && schema_check(json_get(function, "parameters"), arguments, &mismatch) < 0)
+        return fail(err, "%s", mismatch.text);
+    return arguments ? 0 : -1;
+}
+
+/* The calls that may go to the client. The model is told why each of the others was not run. */
+static json_object *sift_calls(struct desk *desk, json_object *request, json_object *calls,
+                               struct error *err)
+{
+    scoped(json) json_object *passed = json_object_new_array();
+    json_each(call, calls) {
+        const char *name = json_string(call, "name"), *given = json_string(call, "arguments"),
+                   *arguments = text_is_blank(given) ? "{}" : given;
+        json_object *function = json_dig(desk->chat->terms, "tools", name);
+        struct error why = { .text = "only one such call is taken from each reply" };
+        if ((!json_count(passed) || json_flag(request, "parallel_tool_calls", true)) &&
+            (!json_flag(function, "strict", false) ||
+             check_arguments(function, arguments, &why) == 0)) {
+            scoped(memory) char *id = client_id(desk, json_string(call, "id"));
+            json_push(passed, json_make("id", id, "name", name, "arguments", arguments));
+            continue;
+        }
+        error_set(&why, FAULT_FAILED, "not run: %s. Call it again.", why.text);
+        if (agent_import(desk->agent,
+                         json_make("type", "tool_result", "id", json_string(call, "id"), "name",
+                                   name, "ok", (bool)false, "error", why.text),
+                         err) < 0)
+            return NULL;
+    }
+    return take(passed);
+}
+
+static json_object *converse(struct desk *desk, json_object *request, const char *prompt,
+                             struct error *err)
+{
+    scoped(json) json_object *schema = request_schema(request), *usage = json_object_new_object();
+    bool needs_call = json_flag(desk->chat->terms, "needs_call", false);
+    for (int i = 0; i < TRIES; i++) {
+        struct task task = { prompt, .schema = needs_call ? NULL : schema };
+        scoped(json) json_object *end = agent_turn(desk->agent, &task);
+        scoped(json) json_object *calls = json_object_get(json_get(end, "pending"));
+        json_object_object_del(end, "pending");
+        json_each_member(kind, count, json_get(end, "usage"))
+            json_set(usage, kind, json_int(usage, kind, 0) + json_object_get_int64(count));
+        json_set(end, "usage", json_object_get(usage));
+        if (desk->chat->was_cut)
+            json_set(end, "exit", FAULT_LIMIT);
+        if (json_int(end, "exit", 0) || (!calls && !needs_call))
+            return take(end);
+        json_object *passed = sift_calls(desk, request, calls, err);
+        json_set(end, "pending", passed);
+        if (!passed || json_count(passed))
+            return passed ? take(end) : NULL;
+        prompt =
+            calls ? NULL
+                  : "A tool call is required. Call one of the tools that your instructions name.";
+    }
+    error_set(
+        err, FAULT_USAGE,
+        "the model made no call that keeps to `tool_choice` and `strict` in %d tries; loosen them",
+        TRIES);
+    return NULL;
+}
+
+json_object *chat_job(struct desk *desk, json_object *request, struct error *err)
+{
+    desk->can_ask = false;
+    desk->screen = screen;
+    scoped(json) json_object *news = admit(desk, request, err);
+    json_object *last = json_last(news), *end = NULL;
+    const char *prompt = event_is(last, "user") ? json_string(last, "text") : NULL;
+    int status = news ? 0 : -1;
+    json_each(event, news)
+        if (status == 0 && !(prompt && event == last))
+            status = agent_import(desk->agent, json_object_get(event), err);
+    if (status == 0)
+        end = converse(desk, request, prompt, err);
+    desk->screen = NULL;
+    bool still_waits = !news && json_flag(request, "resumes", false);
+    if (!still_waits && !json_has(end, "pending"))
+        desk->is_doomed = true;
+    return end;
+}

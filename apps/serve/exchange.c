@@ -1,0 +1,153 @@
+#include "serve/exchange.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define GLANCE_SECONDS 0.25 /* between looks at whether the server is closing */
+enum { HEARTBEAT_SECONDS = 15, BLOCK_SIZE = 1 << 14 };
+
+const char *exchange_header(const struct exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *type,
+                        struct MHD_Response *response)
+{
+    if (!response)
+        return MHD_NO;
+    if (type)
+        MHD_add_response_header(response, "Content-Type", type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (exchange->must_not_repeat)
+        MHD_add_response_header(response, "X-Should-Retry", "false");
+    enum MHD_Result result = MHD_queue_response(exchange->connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_object *given)
+{
+    scoped(json) json_object *value = given;
+    char *text = value ? text_format("%s\n", json_dump(value)) : text_copy("");
+    return respond(exchange, status, value ? "application/json" : NULL,
+                   MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
+}
+
+enum MHD_Result respond_error(struct exchange *exchange, unsigned status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    scoped(memory) char *message = text_vformat(format, args);
+    va_end(args);
+    return respond_json(exchange, status, json_make("error", json_make("message", message)));
+}
+
+enum MHD_Result respond_refusal(struct exchange *exchange)
+{
+    return respond_error(exchange, exchange->refusal_status, "%s", exchange->refusal.text);
+}
+
+bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose)
+{
+    if ((exchange->desk = hub_find(exchange->hub, id, purpose, &exchange->refusal)))
+        return true;
+    enum fault fault = exchange->refusal.fault;
+    exchange->refusal_status = fault == FAULT_LIMIT   ? MHD_HTTP_TOO_MANY_REQUESTS
+                               : fault != FAULT_USAGE ? MHD_HTTP_INTERNAL_SERVER_ERROR
+                               : purpose == TO_CREATE ? MHD_HTTP_BAD_REQUEST
+                                                      : MHD_HTTP_NOT_FOUND;
+    return false;
+}
+
+bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request)
+{
+    if (desk_start(exchange->desk, job, request, &exchange->position, &exchange->refusal) == 0)
+        return true;
+    exchange->refusal_status =
+        exchange->refusal.fault == FAULT_USAGE ? MHD_HTTP_NOT_FOUND : MHD_HTTP_CONFLICT;
+    return false;
+}
+
+static void format_event(void *context, const struct told *event)
+{
+    struct exchange *exchange = context;
+    buffer_printf(&exchange->unsent, "id: %jd\ndata: %s\n\n", (intmax_t)event->id, event->text);
+}
+
+static void pass_on(void *context, const struct told *event)
+{
+    struct exchange *exchange = context;
+    if (exchange->has_ended && !exchange->follows_on)
+        return;
+    exchange->position = event->id;
+    exchange->has_ended = event->is_end;
+    exchange->format(exchange, event);
+}
+
+/* False once there is no more to come. One who rejoins gets all that there is, not just one job. */
+static bool advance(struct exchange *exchange)
+{
+    struct desk *desk = exchange->desk;
+    if (exchange->has_ended && !exchange->follows_on)
+        return false;
+    desk_recall(desk, &exchange->position, pass_on, exchange);
+    if (exchange->unsent.length)
+        return true;
+    struct told event;
+    bool is_idle = !desk_is_busy(desk);
+    if (desk_next(desk, exchange->position, is_idle && exchange->has_ended ? 0 : GLANCE_SECONDS,
+                  &event)) {
+        pass_on(exchange, &event);
+        free(event.text);
+        return true;
+    }
+    return !(is_idle && (exchange->has_ended || exchange->hub->is_draining || desk->is_doomed));
+}
+
+static ssize_t read_stream(void *context, uint64_t, char *out, size_t room)
+{
+    struct exchange *exchange = context;
+    struct buffer *unsent = &exchange->unsent;
+    for (double start = clock_now(); !unsent->length;) {
+        if (!advance(exchange))
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        if (clock_now() - start >
+            HEARTBEAT_SECONDS) /* which also finds out a client that has gone */
+            buffer_add_text(unsent, ":\n\n");
+    }
+    size_t length = unsent->length < room ? unsent->length : room;
+    memcpy(out, unsent->bytes, length);
+    buffer_consume(unsent, length);
+    return (ssize_t)length;
+}
+
+enum MHD_Result respond_stream(struct exchange *exchange)
+{
+    exchange->format = exchange->format ?: format_event;
+    return respond(exchange, MHD_HTTP_OK, "text/event-stream",
+                   MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_stream,
+                                                     exchange, NULL));
+}
+
+static void keep_end(void *context, const struct told *event)
+{
+    struct exchange *exchange = context;
+    if (event->is_end)
+        buffer_add_text(&exchange->unsent, event->text);
+}
+
+json_object *exchange_await(struct exchange *exchange)
+{
+    exchange->format = keep_end;
+    while (advance(exchange))
+        ;
+    return json_parse_record(buffer_text(&exchange->unsent), exchange->unsent.length,
+                             &exchange->refusal)
+               ?: json_make("type", "end", "status", "failed", "exit", FAULT_FAILED, "session",
+                            exchange->desk->id, "text", "", "error",
+                            "the outcome cannot be read; see the session's events");
+}

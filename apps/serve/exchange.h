@@ -1,0 +1,73 @@
+/* One request and its response. Each has a thread to itself, so handlers may block. */
+#pragma once
+#include <microhttpd.h>
+
+#include "serve/hub.h"
+
+struct exchange {
+    struct hub *hub;
+    struct MHD_Connection *connection;
+    const struct route *route;
+    struct desk *desk; /* held until the response has gone */
+    const char *rest;  /* what the route's last `*` stood for */
+    struct buffer body;
+    json_object *json;
+    size_t received;
+    struct error refusal; /* the first thing wrong while the body was coming */
+    unsigned refusal_status;
+
+    /* An upload. */
+    int folder, file;
+    char *partial_name;
+
+    /* A stream of events. */
+    void (*format)(void *exchange, const struct told *event);
+    struct buffer unsent;
+    int64_t position;
+    bool has_ended, follows_on;
+
+    /* An OpenAI completion. */
+    bool must_not_repeat; /* the work has begun, so a client that tried again would do it twice */
+    struct {
+        struct buffer sent; /* of the model's latest reply, with those that it continues */
+        size_t heard;       /* of the latest try at that reply; less than was sent after a retry */
+        bool has_begun, needs_gap;
+        bool is_cut; /* so the next reply may go on from it, or start it again */
+    } text;
+};
+
+typedef enum MHD_Result handler(struct exchange *exchange);
+
+const char *exchange_header(const struct exchange *exchange, const char *name);
+/* Takes the response. */
+enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *type,
+                        struct MHD_Response *response);
+/* Takes the value; NULL for no body. */
+enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_object *value);
+printf_like(3) enum MHD_Result
+    respond_error(struct exchange *exchange, unsigned status, const char *format, ...);
+/* Hold that session's desk as hub_find does, or note the refusal and give false. */
+bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose);
+enum MHD_Result respond_refusal(struct exchange *exchange);
+
+/* Start a job on the desk, or note the refusal and give false. */
+bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request);
+/* The desk's events after `position`, through `format`, up to the job's end. */
+enum MHD_Result respond_stream(struct exchange *exchange);
+/* Wait for the job's `end` event. */
+json_object *exchange_await(struct exchange *exchange);
+
+/* routes.c: libmicrohttpd's two callbacks. */
+enum MHD_Result on_request(void *hub, struct MHD_Connection *connection, const char *path,
+                           const char *method, const char *version, const char *bytes,
+                           size_t *length, void **state);
+void on_completed(void *hub, struct MHD_Connection *connection, void **state,
+                  enum MHD_RequestTerminationCode code);
+
+/* files.c */
+int upload_begin(struct exchange *exchange);
+void upload_abandon(struct exchange *exchange);
+handler put_file, get_file;
+
+/* chat.c */
+handler list_models, complete_chat;

@@ -1,0 +1,145 @@
+/* `rein serve`: sessions over HTTP. */
+#include <malloc.h>
+#include <netdb.h>
+
+#include "api/places.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "serve/exchange.h"
+#include "starter/own_flags.h"
+#include "starter/program.h"
+
+enum { PEM_LIMIT = 1 << 20, STACK_SIZE = 1 << 20, SILENCE_SECONDS = 120, SPARE_CONNECTIONS = 256 };
+
+static void drop_addresses(struct addrinfo **list)
+{
+    if (*list)
+        freeaddrinfo(*list);
+}
+
+static int listen_on(const char *address, struct error *err)
+{
+    const char *colon = strrchr(address, ':');
+    scoped(memory) char *host = !colon            ? NULL
+                                : *address == '[' ? strndup(address + 1, strcspn(address + 1, "]"))
+                                                  : strndup(address, (size_t)(colon - address));
+    scoped(addresses) struct addrinfo *found = NULL;
+    struct addrinfo wanted = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
+    if (!colon || !colon[1] || strtol(colon + 1, NULL, 10) > UINT16_MAX ||
+        getaddrinfo(*host ? host : "127.0.0.1", colon + 1, &wanted, &found))
+        return fail_usage(err, "cannot listen on `%s`; give HOST:PORT, such as 127.0.0.1:8700",
+                          address);
+    scoped(fd) int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
+        return fail(err, "cannot listen on %s: %m; choose another with --listen", address);
+    return take_fd(&fd);
+}
+
+static void announce(int listener, bool is_secure)
+{
+    struct sockaddr_storage address = { 0 };
+    socklen_t size = sizeof address;
+    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+    getsockname(listener, (struct sockaddr *)&address, &size);
+    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    fprintf(stderr,
+            strchr(host, ':') ? "rein: listening on http%s://[%s]:%s\n"
+                              : "rein: listening on http%s://%s:%s\n",
+            is_secure ? "s" : "", host, port);
+}
+
+static int read_pem(json_object *settings, const char *key, struct buffer *pem, struct error *err)
+{
+    if (!json_has(settings, "tls_certificate") && !json_has(settings, "tls_key"))
+        return 0;
+    return json_has(settings, key) ? file_read(json_string(settings, key), PEM_LIMIT, pem, err)
+                                   : fail_usage(err, "TLS needs serve.%s too", key);
+}
+
+/* A NUL would cut a path short, so that it named another route or file. Emptied, it names none. */
+static size_t unescape(void *, struct MHD_Connection *, char *text)
+{
+    if (strstr(text, "%00"))
+        *text = 0;
+    return MHD_http_unescape(text);
+}
+
+static int serve(struct hub *hub, const struct launch *launch, struct error *err)
+{
+    json_object *settings = json_get(launch->config->written, "serve");
+    double drain_seconds = json_number(settings, "drain_seconds", 0);
+    scoped(buffer) struct buffer certificate = { 0 }, key = { 0 };
+    if (read_pem(settings, "tls_certificate", &certificate, err) < 0 ||
+        read_pem(settings, "tls_key", &key, err) < 0)
+        return -1;
+    int listener = listen_on(flags_value(launch->flags, "listen") ?: "127.0.0.1:8700", err);
+    if (listener < 0)
+        return -1;
+    struct MHD_OptionItem tls[] = { { key.bytes ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
+                                      certificate.bytes },
+                                    { MHD_OPTION_HTTPS_MEM_KEY, 0, key.bytes },
+                                    { MHD_OPTION_END, 0, NULL } };
+    struct MHD_Daemon *daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+            (key.bytes ? MHD_USE_TLS : 0),
+        0, NULL, NULL, on_request, hub, MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_UNESCAPE_CALLBACK, unescape,
+        NULL, MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)(2 * hub->session_limit + SPARE_CONNECTIONS), MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)SILENCE_SECONDS, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+    if (!daemon)
+        return fail(err, "cannot start the server%s",
+                    key.bytes ? "; check serve.tls_certificate and serve.tls_key" : "");
+    announce(listener, key.bytes);
+    while (cancel_sleep(launch->stop, hub->idle_seconds < 1 ? hub->idle_seconds : 1, err) == 0)
+        hub_expire(hub, hub->idle_seconds);
+    hub_drain(hub, drain_seconds);
+    MHD_stop_daemon(daemon);
+    hub_close(hub);
+    return 0;
+}
+
+static int run(const struct launch *launch, struct error *err)
+{
+    json_object *settings = json_get(launch->config->written, "serve");
+    const char *given = getenv("REIN_TOKEN");
+    if (launch->word_count)
+        return fail_usage(err, "`rein serve` takes only flags; see `rein serve --help`");
+    if (text_is_blank(given))
+        return fail_usage(err, "set REIN_TOKEN to a secret, for clients to send as a bearer token");
+    scoped(memory) char *token = strndup(given, strcspn(given, "\r\n")),
+                        *contract_path = place_installed("share/rein/openapi.yaml");
+    /* Beside rein's own state, which no sandbox shows. */
+    scoped(memory) char *usual = place_state("../rein-workspaces"), *workspaces = NULL;
+    const char *wanted = json_string(settings, "workspaces") ?: usual;
+    scoped(document) struct document contract = { 0 };
+    if (program_check_setup(launch, err) < 0 ||
+        document_load(&contract, contract_path, NULL, err) < 0 || folder_make(wanted, err) < 0)
+        return -1;
+    if (!(workspaces = realpath(wanted, NULL)))
+        return fail(err, "cannot use %s: %m; set serve.workspaces", wanted);
+
+    struct hub hub = { .config = launch->config,
+                       .token = token,
+                       .model = flags_value(launch->flags, "model"),
+                       .workspaces = workspaces,
+                       .contract = contract.root,
+                       .yes = flags_count(launch->flags, "yes"),
+                       .session_limit = (size_t)json_int(settings, "max_sessions", 0),
+                       .body_limit = (size_t)json_int(settings, "body_kb", 0) << 10,
+                       .upload_limit = (size_t)json_int(settings, "upload_mb", 0) << 20,
+                       .idle_seconds = json_number(settings, "idle_seconds", 0),
+                       .approval_seconds = json_number(settings, "approval_seconds", 0),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER,
+                       .status_changed = time(NULL) };
+    return serve(&hub, launch, err);
+}
+
+int main(int, char **argv)
+{
+    mallopt(M_ARENA_MAX, 2); /* a thousand threads would each keep memory of their own */
+    return program_main(argv, serve_flags, run);
+}

@@ -1,0 +1,271 @@
+/* The routes of conf/openapi.yaml, and what every request goes through first. */
+#include <openssl/crypto.h>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "schema/schema.h"
+#include "serve/exchange.h"
+
+#define SESSIONS "/v1/sessions"
+
+static bool wants_json(const struct exchange *exchange)
+{
+    const char *accepted = exchange_header(exchange, "Accept") ?: "";
+    return strstr(accepted, "application/json") && !strstr(accepted, "text/event-stream");
+}
+
+static enum MHD_Result work(struct exchange *exchange, job_fn *job)
+{
+    if (!exchange_start(exchange, job, exchange->json))
+        return respond_refusal(exchange);
+    if (!wants_json(exchange))
+        return respond_stream(exchange);
+    scoped(json) json_object *end = exchange_await(exchange);
+    if (job == command_job && !json_has(end, "result"))
+        return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s",
+                             json_string(end, "error") ?: "");
+    return respond_json(exchange, MHD_HTTP_OK, json_object_get(json_get(end, "result") ?: end));
+}
+
+static enum MHD_Result ping(struct exchange *exchange)
+{
+    return respond_json(exchange, MHD_HTTP_OK, hub_health(exchange->hub));
+}
+
+static enum MHD_Result create(struct exchange *exchange)
+{
+    if (!exchange_hold(exchange, NULL, TO_CREATE))
+        return respond_refusal(exchange);
+    return respond_json(exchange, MHD_HTTP_CREATED, json_make("id", exchange->desk->id));
+}
+
+static enum MHD_Result delete_session(struct exchange *exchange)
+{
+    if (desk_delete(exchange->desk, &exchange->refusal) < 0)
+        return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR,
+                             "%s; delete it again once that is mended", exchange->refusal.text);
+    hub_release(take(exchange->desk));
+    return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
+}
+
+static enum MHD_Result interrupt(struct exchange *exchange)
+{
+    desk_interrupt(exchange->desk);
+    return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
+}
+
+static enum MHD_Result post_message(struct exchange *exchange)
+{
+    return work(exchange, message_job);
+}
+
+static enum MHD_Result post_command(struct exchange *exchange)
+{
+    return work(exchange, command_job);
+}
+
+static enum MHD_Result invoke(struct exchange *exchange)
+{
+    static const char header[] = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id";
+    if (!exchange_header(exchange, header))
+        return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "name the session in the header %s",
+                             header);
+    json_set(exchange->json, "text",
+             json_string(exchange->json, "prompt") ?: json_string(exchange->json, "text"));
+    return exchange_hold(exchange, exchange_header(exchange, header), TO_CREATE)
+               ? work(exchange, message_job)
+               : respond_refusal(exchange);
+}
+
+static enum MHD_Result answer(struct exchange *exchange)
+{
+    const char *word = json_string(exchange->json, "answer");
+    struct answer given = { text_is(word, "y") || text_is(word, "yes")      ? ANSWER_YES
+                            : text_is(word, "a") || text_is(word, "always") ? ANSWER_ALWAYS
+                                                                            : ANSWER_NO,
+                            text_copy(json_string(exchange->json, "reason")) };
+    if (!desk_answer(exchange->desk, exchange->rest, given))
+        return respond_error(exchange, MHD_HTTP_NOT_FOUND,
+                             "the call `%s` is not waiting for an answer", exchange->rest);
+    return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
+}
+
+static enum MHD_Result rejoin(struct exchange *exchange)
+{
+    const char *after = exchange_header(exchange, "Last-Event-ID") ?: MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "after") ?: "0";
+    if (!*after || after[strspn(after, "0123456789")])
+        return respond_error(exchange, MHD_HTTP_BAD_REQUEST,
+                             "give the `id` of the last event that you have");
+    exchange->position = strtoll(after, NULL, 10);
+    exchange->follows_on = true;
+    /* Ids of unlogged events are given out again after a restart. */
+    pthread_mutex_lock(&exchange->desk->lock);
+    if (exchange->position > exchange->desk->last_id)
+        exchange->position = exchange->desk->last_id;
+    pthread_mutex_unlock(&exchange->desk->lock);
+    return respond_stream(exchange);
+}
+
+/* Paths under SESSIONS/ID are written from the ID on, as in "ID/events". */
+static const struct route {
+    const char *method, *path;
+    handler *handle;
+    const char *schema; /* of its JSON body, in the OpenAPI file */
+    bool is_new_work;   /* and so refused while the server drains */
+} routes[] = {
+    { "GET", "/ping", ping, NULL, false },
+    { "POST", "/invocations", invoke, "Invocation", true },
+    { "GET", "/v1/models", list_models, NULL, false },
+    { "POST", "/v1/chat/completions", complete_chat, "ChatRequest", true },
+    { "POST", SESSIONS, create, NULL, true },
+    { "DELETE", "ID", delete_session, NULL, false },
+    { "POST", "ID/messages", post_message, "Message", true },
+    { "POST", "ID/exec", post_command, "Command", true },
+    { "POST", "ID/interrupt", interrupt, NULL, false },
+    { "POST", "ID/approvals/", answer, "Answer", false },
+    { "GET", "ID/events", rejoin, NULL, false },
+    { "PUT", "ID/files/", put_file, NULL, true },
+    { "GET", "ID/files/", get_file, NULL, false },
+};
+
+static int refuse(struct exchange *exchange, unsigned status, const char *why)
+{
+    exchange->refusal_status = status;
+    return fail(&exchange->refusal, "%s", why);
+}
+
+static int find_route(struct exchange *exchange, const char *method, const char *path, bool has_id)
+{
+    bool is_known = false;
+    for (const struct route *route = routes; route < routes + countof(routes); route++) {
+        const char *pattern = route->path + (has_id ? strlen("ID") : 0);
+        if (has_id != text_starts(route->path, "ID") ||
+            !(text_ends(pattern, "/") ? text_starts(path, pattern) : text_is(path, pattern)))
+            continue;
+        is_known = true;
+        exchange->rest = path + strlen(pattern);
+        if (text_is(route->method, method))
+            return exchange->route = route, 0;
+    }
+    return is_known
+               ? refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED,
+                        "that route takes another method; see openapi.yaml")
+               : refuse(exchange, MHD_HTTP_NOT_FOUND, "there is no such route; see openapi.yaml");
+}
+
+/* Digests are compared, so that the time taken tells nothing of the token. */
+static bool is_authorized(const struct exchange *exchange)
+{
+    const char *given = exchange_header(exchange, "Authorization"), *token = exchange->hub->token;
+    if (!given || strncasecmp(given, "Bearer ", strlen("Bearer ")) != 0)
+        return false;
+    given += strlen("Bearer ");
+    struct sha256 theirs = sha256_of(given, strlen(given)), ours = sha256_of(token, strlen(token));
+    return CRYPTO_memcmp(&theirs, &ours, sizeof ours) == 0;
+}
+
+static int check_size(struct exchange *exchange, size_t size)
+{
+    bool is_upload = exchange->route->handle == put_file;
+    if (size <= (is_upload ? exchange->hub->upload_limit : exchange->hub->body_limit))
+        return 0;
+    return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+                  is_upload ? "the file is over serve.upload_mb"
+                            : "the body is over serve.body_kb; upload it as a file");
+}
+
+static int admit(struct exchange *exchange, const char *method, const char *path)
+{
+    if (!text_is(path, "/ping") && !is_authorized(exchange))
+        return refuse(exchange, MHD_HTTP_UNAUTHORIZED,
+                      "send the server's REIN_TOKEN as `Authorization: Bearer TOKEN`");
+    const char *id_start = text_starts(path, SESSIONS "/") ? path + strlen(SESSIONS "/") : NULL;
+    scoped(memory) char *id = id_start ? strndup(id_start, strcspn(id_start, "/")) : NULL;
+    if (find_route(exchange, method, id ? id_start + strlen(id) : path, id) < 0)
+        return -1;
+    if (exchange->route->is_new_work && exchange->hub->is_draining)
+        return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+                      "the server is stopping; try again shortly");
+    if (check_size(exchange,
+                   strtoull(exchange_header(exchange, "Content-Length") ?: "0", NULL, 10)) < 0 ||
+        (id && !exchange_hold(exchange, id,
+                              exchange->route->handle == delete_session ? TO_DELETE : TO_USE)))
+        return -1;
+    return exchange->route->handle == put_file ? upload_begin(exchange) : 0;
+}
+
+/* An answer can go only before the body or after it, so a fault in between has to wait. */
+static void take_body(struct exchange *exchange, const char *bytes, size_t length)
+{
+    if (exchange->refusal_status || check_size(exchange, exchange->received += length) < 0)
+        return;
+    if (exchange->file < 0)
+        buffer_add(&exchange->body, bytes, length);
+    else if (fd_write_all(exchange->file, bytes, length) < 0)
+        refuse(exchange, MHD_HTTP_INSUFFICIENT_STORAGE, strerror(errno));
+}
+
+static int parse_body(struct exchange *exchange)
+{
+    struct mismatch mismatch;
+    buffer_drop_bom(&exchange->body);
+    if (!(exchange->json = json_parse_object(buffer_text(&exchange->body), exchange->body.length,
+                                             &exchange->refusal)))
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, exchange->refusal.text);
+    pthread_mutex_lock(&exchange->hub->lock);
+    scoped(json) json_object *schema = json_copy(
+        json_dig(exchange->hub->contract, "components", "schemas", exchange->route->schema));
+    pthread_mutex_unlock(&exchange->hub->lock);
+    if (schema_check(schema, exchange->json, &mismatch) < 0) {
+        scoped(memory) char *why =
+            text_format("%s; %s in openapi.yaml has all that rein can honour", mismatch.text,
+                        exchange->route->schema);
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, why);
+    }
+    json_replace_nuls(exchange->json, "\uFFFD");
+    json_object *answer_schema = json_get(exchange->json, "schema");
+    if (answer_schema && schema_vet(answer_schema, &exchange->refusal) < 0) {
+        exchange->refusal_status = MHD_HTTP_BAD_REQUEST;
+        return fail_within(&exchange->refusal, "schema: ");
+    }
+    return 0;
+}
+
+enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                           const char *method, const char *, const char *bytes, size_t *length,
+                           void **state)
+{
+    struct exchange *exchange = *state;
+    if (!exchange) {
+        exchange = *state = allocate(sizeof *exchange);
+        *exchange = (struct exchange){ context, connection, .folder = -1, .file = -1 };
+        exchange->hub->holding++;
+        return admit(exchange, method, path) < 0 ? respond_refusal(exchange) : MHD_YES;
+    }
+    if (*length) {
+        take_body(exchange, bytes, *length);
+        *length = 0;
+        return exchange->received / 2 > exchange->hub->upload_limit + exchange->hub->body_limit
+                   ? MHD_NO
+                   : MHD_YES;
+    }
+    if (exchange->refusal_status || (exchange->route->schema && parse_body(exchange) < 0))
+        return respond_refusal(exchange);
+    return exchange->route->handle(exchange);
+}
+
+void on_completed(void *, struct MHD_Connection *, void **state, enum MHD_RequestTerminationCode)
+{
+    scoped(memory) struct exchange *exchange = take(*state);
+    if (!exchange)
+        return;
+    upload_abandon(exchange);
+    if (exchange->desk)
+        hub_release(exchange->desk);
+    drop_buffer(&exchange->body);
+    drop_buffer(&exchange->unsent);
+    drop_buffer(&exchange->text.sent);
+    json_object_put(exchange->json);
+    exchange->hub->holding--;
+}

@@ -1,0 +1,1 @@
+rein_library(starter LINKS rein_modules)

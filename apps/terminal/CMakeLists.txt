@@ -1,0 +1,1 @@
+rein_library(terminal SEES apps/starter LINKS rein_starter)

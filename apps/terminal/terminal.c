@@ -1,0 +1,170 @@
+#include "terminal/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "terminal/draw.h"
+#include "terminal/progress.h"
+#include "terminal/question.h"
+
+struct terminal {
+    enum terminal_mode mode;
+    struct cancel *cancel;
+    struct screen *screen;
+    struct progress progress;
+    int tty;          /* the controlling terminal, or -1 */
+    int stdout_error; /* an errno, or 0 */
+    struct buffer typed;
+};
+
+static bool stdout_and_stderr_share_a_terminal(void)
+{
+    struct stat out, errors;
+    return isatty(STDOUT_FILENO) && fstat(STDOUT_FILENO, &out) == 0 &&
+           fstat(STDERR_FILENO, &errors) == 0 && out.st_rdev == errors.st_rdev;
+}
+
+struct terminal *terminal_open(const struct config *config, enum terminal_mode mode,
+                               struct cancel *cancel)
+{
+    struct screen *screen = screen_open(mode == TERMINAL_CHAT ? STDOUT_FILENO : STDERR_FILENO);
+    struct terminal *terminal = allocate(sizeof *terminal);
+    *terminal = (struct terminal){
+        .mode = mode,
+        .cancel = cancel,
+        .screen = screen,
+        .progress = {
+            .screen = screen,
+            .shows_reasoning = config->reasoning == REASONING_SHOW,
+            /* Which reply is the answer is known only at the end. On one terminal it is all the
+             * same, so the reply may stream. */
+            .streams_text = mode == TERMINAL_CHAT || stdout_and_stderr_share_a_terminal(),
+        },
+        .tty = open("/dev/tty", O_RDWR | O_CLOEXEC),
+    };
+    return terminal;
+}
+
+void drop_terminal(struct terminal **pointer)
+{
+    struct terminal *terminal = take(*pointer);
+    if (!terminal)
+        return;
+    drop_progress(&terminal->progress);
+    drop_screen(&terminal->screen);
+    drop_fd(&terminal->tty);
+    drop_buffer(&terminal->typed);
+    free(terminal);
+}
+
+int terminal_print_json(json_object *value)
+{
+    /* What text_escape writes is JSON too, except for DEL. */
+    scoped(buffer) struct buffer line = { 0 };
+    for (const char *at = json_dump(value); *at;) {
+        const char *stop = strchrnul(at, '\x7f');
+        text_escape(&line, at, stop - at);
+        if (*stop)
+            buffer_add_text(&line, "\\u007f");
+        at = stop + (*stop != '\0');
+    }
+    buffer_add_char(&line, '\n');
+    return fd_write_all(STDOUT_FILENO, line.bytes, line.length);
+}
+
+static void check_write(struct terminal *terminal, int written)
+{
+    if (written >= 0 || terminal->stdout_error)
+        return;
+    terminal->stdout_error = errno;
+    cancel_request(terminal->cancel);
+}
+
+static int print_answer(const struct terminal *terminal, json_object *end)
+{
+    if (json_has(end, "answer"))
+        return terminal_print_json(json_get(end, "answer"));
+    if (terminal->progress.streams_text)
+        return 0;
+    json_object *text = json_get(end, "text");
+    scoped(screen) struct screen *out = screen_open(STDOUT_FILENO);
+    struct markdown markdown = { 0 };
+    markdown_add(&markdown, out, json_text(text) ?: "", json_text_length(text));
+    markdown_end(&markdown, out);
+    screen_end_line(out);
+    return screen_flush(out);
+}
+
+static bool shows_progress(const struct terminal *terminal)
+{
+    return terminal->mode == TERMINAL_RUN || terminal->mode == TERMINAL_CHAT;
+}
+
+static void end_turn(struct terminal *terminal, json_object *end)
+{
+    struct screen *screen = terminal->screen;
+    screen_flush(screen);
+    if (terminal->mode == TERMINAL_RUN)
+        check_write(terminal, print_answer(terminal, end));
+    /* After a failed write the turn ends as interrupted, which is not the cause to name. */
+    if (json_string(end, "error") && !terminal->stdout_error)
+        screen_aside(screen, RED, "rein: %s", json_string(end, "error"));
+    if (!shows_progress(terminal) || !json_int(end, "rounds", 0))
+        return;
+    draw_usage(screen, DIM, end);
+    if (terminal->mode == TERMINAL_RUN && json_string(end, "session"))
+        screen_print(screen, DIM, " · session %s", json_string(end, "session"));
+    screen_end_line(screen);
+}
+
+static void on_event(void *context, json_object *event)
+{
+    struct terminal *terminal = context;
+    if (terminal->mode == TERMINAL_JSON)
+        check_write(terminal, terminal_print_json(event));
+    else if (event_is(event, "notice"))
+        screen_aside(terminal->screen, YELLOW, "rein: %s", json_string(event, "text") ?: "");
+    else if (shows_progress(terminal))
+        progress_show(&terminal->progress, event);
+
+    if (event_is(event, "end") && !json_has(event, "parent"))
+        end_turn(terminal, event);
+    int written = screen_flush(terminal->screen);
+    if (terminal->mode == TERMINAL_CHAT)
+        check_write(terminal, written);
+}
+
+static struct answer ask(void *context, json_object *question, struct cancel *cancel)
+{
+    struct terminal *terminal = context;
+    progress_pause(&terminal->progress, question);
+    return question_ask(terminal->tty, question, &terminal->typed, cancel);
+}
+
+struct front terminal_front(struct terminal *terminal)
+{
+    return (struct front){
+        .listener = { on_event, terminal },
+        .ask = terminal->tty >= 0 ? ask : NULL,
+        .name = "terminal",
+    };
+}
+
+int terminal_check(const struct terminal *terminal, struct error *err)
+{
+    if (terminal->stdout_error)
+        return fail(err, "cannot write to stdout: %s", strerror(terminal->stdout_error));
+    return 0;
+}
+
+struct screen *terminal_screen(struct terminal *terminal)
+{
+    return terminal->screen;
+}
+
+char *terminal_take_typed(struct terminal *terminal)
+{
+    return buffer_take(&terminal->typed);
+}

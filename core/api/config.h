@@ -1,0 +1,103 @@
+/* The settings of one run: its files and flags, merged, checked and parsed once.
+ *
+ * conf/rein.schema.json describes each key, and conf/rein.yaml has the defaults. Paths are
+ * absolute. [read-only once loaded, and for one thread: others take a config_copy] */
+#pragma once
+#include "api/modules.h"
+#include "api/places.h"
+#include "base/strings.h"
+#include "schema/yaml.h"
+
+#define ADMIN_CONFIG ADMIN_FOLDER "/rein.yaml"
+
+/* 0 is no limit, except for retries. */
+struct limits {
+    int64_t rounds, repeats, tokens;
+    double cost, seconds, tool_seconds, verify_seconds;
+    int64_t output_kb, spill_mb, memory_mb, file_mb, tmp_mb, processes;
+    int64_t verify_retries, answer_retries;
+};
+
+/* What a plugin may do. The policy admits it, and the sandbox enforces it. */
+struct grants {
+    unsigned effects;
+    bool network;
+    struct strings read, write; /* paths beyond the workspace */
+    struct strings env;         /* names of rein's own variables */
+};
+
+/* One of the chosen plugins. */
+struct plugin_entry {
+    const char *name;     /* NULL for a file named on the command line */
+    const char *load;     /* a path, or the name of an installed plugin */
+    struct grants grants; /* its `effects` cap those of the tools that it makes at start-up */
+    struct strings share; /* sources of folders that every tool may read */
+    bool workspace_skills;
+    double tool_seconds;
+    json_object *settings; /* the plugin's own; may be NULL */
+};
+
+struct mount {
+    const char *from, *to;
+    bool writable;
+};
+
+enum reasoning { REASONING_SHOW, REASONING_HIDE, REASONING_OFF };
+
+struct config {
+    const struct modules *modules;
+    char *workspace;   /* resolved */
+    char *policy_path; /* --policy, or NULL */
+    bool trusted;      /* the workspace's .rein/ is as `rein trust` saw it */
+    bool ignored;      /* it has a .rein/ that is not trusted */
+
+    const char *model, *system_prompt, *instructions; /* each may be NULL */
+    enum reasoning reasoning;
+    struct limits limits;
+    bool commands_have_network;
+    struct mount *mounts;
+    size_t mount_count;
+    struct plugin_entry *plugins;
+    size_t plugin_count;
+
+    /* What the above were parsed from. A module parses its own keys of `written` when it opens. */
+    json_object *written;
+    json_object *chosen; /* the chosen plugins' entries, each with its `name` and `load` */
+    json_object *admins; /* like `written`, from the shipped file and the admin's alone */
+    struct document *layers;
+    size_t layer_count;
+};
+
+#define each_entry(it, config)                        \
+    for (struct plugin_entry *it = (config)->plugins; \
+         it && it < (config)->plugins + (config)->plugin_count; it++)
+#define each_mount(it, config)                                                                     \
+    for (struct mount *it = (config)->mounts; it && it < (config)->mounts + (config)->mount_count; \
+         it++)
+
+/* What the command line asks for. Any of it may be NULL or empty. */
+struct config_request {
+    const char *workspace, *policy;
+    struct strings files;   /* read after the usual ones */
+    struct strings plugins; /* names of sets and plugins, and paths of files */
+    json_object *overrides; /* settings, over those of all files */
+};
+
+struct config *config_load(const struct modules *modules, const struct config_request *request,
+                           struct error *err);
+/* The same settings, for another thread and, unless NULL, another (resolved) workspace. */
+struct config *config_copy(const struct config *config, const char *workspace);
+void drop_config(struct config **config);
+
+/* Fill in the typed members from `written` and `chosen`: again, if those have been changed. */
+void config_parse(struct config *config);
+
+/* Entries like those of `chosen`, for an array of names of sets and plugins and paths of files. */
+json_object *config_select(const struct config *config, json_object *names, struct error *err);
+/* The file that an entry's `load` stands for. */
+char *plugin_file(const char *load);
+bool names_plugin_file(const char *name);
+
+/* Make `err` a FAULT_USAGE that starts with the place where the setting at a JSON pointer was
+ * written, if it was, and give -1. */
+int config_blame(const struct config *config, const char *pointer, struct error *err);

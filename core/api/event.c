@@ -1,0 +1,22 @@
+#include "api/event.h"
+
+void event_emit(const struct listener *listener, json_object *event)
+{
+    if (listener && listener->on_event)
+        listener->on_event(listener->context, event);
+    json_object_put(event);
+}
+
+void event_notice(const struct listener *listener, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    scoped(memory) char *text = text_vformat(format, args);
+    va_end(args);
+    event_emit(listener, json_make("type", "notice", "text", text));
+}
+
+bool event_is(json_object *event, const char *type)
+{
+    return text_is(json_string(event, "type"), type);
+}

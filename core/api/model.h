@@ -1,0 +1,59 @@
+/* A language model behind one of the four APIs. [one thread at a time] */
+#pragma once
+#include "api/config.h"
+#include "api/event.h"
+#include "api/tool.h"
+
+/* A conversation is an array of the log's own events (docs/events.md):
+ *
+ *   {type: "user", text, images?}
+ *   {type: "assistant", text, reasoning?, calls?: [{id, name, arguments}], stop, model, usage, ...}
+ *   {type: "tool_result", id, name, ok, text, images?}
+ *
+ * A call's `arguments` is the text that the model wrote, which may not parse. A result's `text` is
+ * its rendering for the model. An image is {mime, file}, with the file under `image_folder`. An
+ * assistant message may carry more members, which only the API that made it reads. */
+struct request {
+    const char *system;
+    const struct tools *tools; /* may be NULL */
+    /* Within one `edition` this array only grows and all else here stays the same, so each message
+     * is encoded once. Edition 0 is a request on the side, which disturbs nothing. */
+    json_object *messages;
+    unsigned edition;
+    size_t unsigned_before; /* reasoning in messages before this index is not replayed */
+    const char *image_folder;
+    const char *cache_key;
+    json_object *extra; /* more members for the body; may be NULL */
+};
+
+/* `name` is PROVIDER/NAME, or NULL for the config's `model`. Connects at the first request. */
+struct model *model_open(const struct config *config, const char *name, struct error *err);
+void drop_model(struct model **model);
+
+/* PROVIDER/NAME. Borrowed. */
+const char *model_name(const struct model *model);
+
+/* In tokens; 0 where unknown. The window may be learnt from the server as requests go. */
+long model_window(const struct model *model);
+long model_output_cap(const struct model *model);
+
+/* Whether the config gives its prices. */
+bool model_is_priced(const struct model *model);
+
+/* Stream one reply, with retries, telling the listener of `text` and `reasoning` deltas, of
+ * `notice`s, and with {type: "retry", text, seconds} that the deltas so far are void.
+ *
+ * Gives an `assistant` event. Its `stop` is "end", "length" or "refusal"; after "length", a last
+ * call that may be incomplete has `cut: true`. Call ids are unique in the conversation. `usage` is
+ * {input, output, cache_read, cache_write}, and `cost` is there if the model is priced.
+ *
+ * On failure, `*overflow` tells whether the request was too large for the model. */
+json_object *model_ask(struct model *model, const struct request *request,
+                       const struct listener *listener, struct cancel *cancel, bool *overflow,
+                       struct error *err);
+
+/* Whether its server answers and takes its credentials, as far as that is free to find out. */
+int model_check(struct model *model, struct cancel *cancel, struct error *err);
+/* The names that a provider's server lists. */
+json_object *model_list(const struct config *config, const char *provider, struct cancel *cancel,
+                        struct error *err);

@@ -1,0 +1,39 @@
+/* The session's plugins and their tools. No plugin code runs in this process.
+ * [one thread at a time] */
+#pragma once
+#include "api/sandbox.h"
+
+struct plugin {
+    char *name; /* the entry's, else the manifest's */
+    char *path; /* resolved */
+    const struct plugin_entry *entry;
+    const struct strings *shared; /* the folders that its entry's `share` came to */
+    struct buffer code;    /* the bytes that were checked, and the only ones that a host loads */
+    struct grants grants;  /* its entry's, borrowed, with the effects that it is confined to */
+    json_object *manifest; /* as manifest_read gives it */
+    json_object *settings; /* for its host alone: the entry's, with variables expanded */
+    json_object *secrets;  /* those variables, by name */
+};
+
+/* Read the chosen plugins' manifests. Runs nothing. Borrows `shared`, a list for each entry. */
+struct registry *registry_load(const struct config *config, const struct strings *shared,
+                               struct error *err);
+/* Stops the hosts, so it comes before drop_sandbox. */
+void drop_registry(struct registry **registry);
+
+/* Borrowed; NULL past the last. */
+const struct plugin *registry_plugin(const struct registry *registry, size_t index);
+
+/* Give the tools a place to run. Plugins that make their tool list at start-up start now; others
+ * start at their first call. */
+int registry_attach(struct registry *registry, struct sandbox *sandbox,
+                    const struct listener *listener, struct cancel *cancel, struct error *err);
+
+/* Borrowed. A tool's `run` keeps to limits.tool_seconds, or its entry's own. */
+const struct tools *registry_tools(const struct registry *registry);
+
+/* How many calls have ended in a crash, an exit or a hang. */
+size_t registry_losses(const struct registry *registry);
+
+/* Load one plugin and run its start hook, to see that it can be done. After registry_attach. */
+int registry_try(struct registry *registry, size_t index, struct cancel *cancel, struct error *err);

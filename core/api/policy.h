@@ -1,0 +1,72 @@
+/* The policy: a function from rules and a call to a verdict. It asks nobody and runs nothing.
+ * [one thread at a time] */
+#pragma once
+#include "api/config.h"
+#include "api/plugin.h"
+#include "api/tool.h"
+
+enum ruling { RULING_ALLOW, RULING_ASK, RULING_DENY };
+
+struct verdict {
+    enum ruling ruling;
+    char *rule; /* FILE:LINE, or NULL */
+    char *why;
+    bool needs_person;     /* `--yes` cannot approve it */
+    bool remembered;       /* allowed by an earlier answer */
+    json_object *parts;    /* {kind, text, verdict, rule} for each */
+    json_object *proposal; /* allow rules for calls like this one, if those would settle it */
+};
+
+/* The admin's, user's and workspace's files and the shipped protections. Refuses a config that
+ * could loosen the admin's lock. */
+struct policy *policy_load(const struct config *config, struct error *err);
+/* The same with a draft in place of the user's file or, if it has the admin's keys, the admin's. */
+struct policy *policy_load_draft(const struct config *config, const char *path, struct error *err);
+void drop_policy(struct policy **policy);
+
+/* The arguments fit the tool's schema and have their defaults filled in. */
+struct verdict policy_judge(const struct policy *policy, const struct view *view,
+                            const struct tool *tool, json_object *arguments);
+void drop_verdict(struct verdict *verdict);
+/* Add a verdict's proposal. Such rules count only where the default would ask. */
+void policy_remember(struct policy *policy, json_object *rules);
+
+/* False for a tool whose every call would be denied. */
+bool policy_offers(const struct policy *policy, const struct tool *tool);
+/* "allow", "ask" or "deny". */
+const char *ruling_name(enum ruling ruling);
+/* A rule as one line of YAML. */
+char *rule_show(json_object *rule);
+
+/* Whether an `ask` needs a fresh answer, from a person or the approver. */
+bool policy_is_locked(const struct policy *policy);
+/* {command: [...], seconds}, or NULL. Borrowed. */
+json_object *policy_approver(const struct policy *policy);
+/* {files: [...], syslog}. Borrowed. */
+json_object *policy_audit(const struct policy *policy);
+
+/* ---- Checking the policy itself ---- */
+
+/* Each file's `tests`, as {place, status, text}; the status is "passed", "failed" or "skipped". */
+json_object *policy_test(const struct policy *policy, const struct view *view,
+                         const struct tools *tools);
+/* Likewise, where a failed test, or a rule on a nested argument that no call can have, is a
+ * FAULT_USAGE. */
+int policy_verify(const struct policy *policy, const struct view *view, const struct tools *tools,
+                  struct error *err);
+/* Warnings about rules that can have no effect, each starting with its place. */
+json_object *policy_lint(const struct policy *policy, const struct tools *tools);
+/* {path, role, rules, tightens_only} for each file. */
+json_object *policy_files(const struct policy *policy);
+
+/* ---- The admin's own keys. Each refusal names the file and line. ---- */
+
+/* Whether a plugin may load with what the config grants it. */
+int policy_admit_plugin(const struct policy *policy, const struct config *config,
+                        const struct plugin *plugin, struct error *err);
+/* Whether the operator may run commands of their own, with these grants. */
+int policy_admit_exec(const struct policy *policy, const struct config *config,
+                      const struct grants *grants, struct error *err);
+/* Fill in the plan's `guard`, `terms` and `require_*`, and add the policy's files to its
+ * `protected`. */
+void policy_shape_sandbox(const struct policy *policy, struct sandbox_plan *plan);

@@ -1,5 +1,0 @@
-pkg_check_modules(json REQUIRED IMPORTED_TARGET GLOBAL json-c)
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1)
-pkg_check_modules(crypto REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
-pkg_check_modules(pcre REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
-rein_module(base PkgConfig::json PkgConfig::yaml PkgConfig::crypto PkgConfig::pcre m)

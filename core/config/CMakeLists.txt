@@ -1,1 +1,0 @@
-rein_module(config rein_base)

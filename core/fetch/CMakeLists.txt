@@ -1,2 +1,0 @@
-find_package(Threads REQUIRED)
-rein_module(fetch rein_config rein_net Threads::Threads)

@@ -1,6 +1,0 @@
-pkg_check_modules(ffi REQUIRED IMPORTED_TARGET GLOBAL libffi)
-pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(rein-host ${sources})
-target_link_libraries(rein-host PRIVATE rein_base PkgConfig::ffi PkgConfig::seccomp)
-rein_place(rein-host libexec/rein)

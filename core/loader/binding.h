@@ -1,0 +1,22 @@
+/* A plugin's tool as the rest of rein sees it: a `struct tool` that calls into the plugin's host.
+ */
+#pragma once
+#include "loader/client.h"
+
+/* A plugin and its two hosts. */
+struct loaded {
+    struct plugin plugin;
+    unsigned declarable; /* the effects that a tool made at start-up can have */
+    struct client client, previewer;
+};
+
+/* A tool's `context` is the binding that it is part of. */
+struct binding {
+    struct tool tool;
+    struct loaded *owner;
+    json_object *description; /* as tool_from_note gives it */
+    bool declared;            /* made at start-up, and not in the manifest */
+};
+
+struct binding *binding_make(struct loaded *owner, json_object *description, bool declared);
+void drop_binding(struct binding **binding);

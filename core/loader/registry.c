@@ -1,0 +1,214 @@
+#include "api/plugin.h"
+
+#include <sys/stat.h>
+
+#include "api/places.h"
+#include "base/file.h"
+#include "loader/binding.h"
+#include "loader/manifest.h"
+#include "loader/settings.h"
+
+enum { CODE_LIMIT = 256 << 20, START_ERRORS_LIMIT = 4096 };
+
+struct registry {
+    struct loaded **plugins;
+    size_t count;
+    struct tools tools;
+};
+
+static int add_tool(struct registry *registry, struct loaded *owner, json_object *description,
+                    bool declared, struct error *err)
+{
+    const char *name = json_string(description, "name");
+    const struct tool *rival = tools_find(&registry->tools, name);
+    if (rival)
+        return fail_usage(err,
+                          "two tools are named `%s`, in %s and %s; leave one plugin out, or "
+                          "rename its tool",
+                          name, ((struct binding *)rival->context)->owner->plugin.path,
+                          owner->plugin.path);
+    append(registry->tools.items, registry->tools.count) =
+        &binding_make(owner, description, declared)->tool;
+    return 0;
+}
+
+static int read_code(struct plugin *plugin, struct error *err)
+{
+    scoped(memory) char *path = plugin_file(plugin->entry->load);
+    struct stat status;
+    plugin->path = realpath(path, NULL);
+    if (!plugin->path || stat(plugin->path, &status) < 0)
+        return fail_usage(err, "cannot open the plugin %s: %m; build it, or correct its path",
+                          path);
+    if (!S_ISREG(status.st_mode))
+        return fail_usage(err, "%s is not a file; name the plugin's .so", path);
+    if (file_read(plugin->path, CODE_LIMIT, &plugin->code, err) < 0)
+        return fail_usage(err, "%s", err->text);
+    plugin->manifest = manifest_read(&plugin->code, err);
+    return plugin->manifest ? 0 : fail_within(err, "%s: ", path);
+}
+
+/* The most that a plugin's declared tools may do: what it asks for, as far as its entry agrees. */
+static int settle_dynamic_effects(struct loaded *loaded, struct error *err)
+{
+    struct plugin *plugin = &loaded->plugin;
+    unsigned asked;
+    if (effects_parse(json_string(plugin->manifest, "effects") ?: "", &asked, err) < 0)
+        return fail_within(err, "%s: ", plugin->path);
+    plugin->grants.effects &= asked;
+    loaded->declarable = plugin->grants.effects & ~(plugin->grants.network ? 0 : EFFECT_NETWORK);
+    if (json_flag(plugin->manifest, "spawns", false) &&
+        json_flag(plugin->manifest, "dynamic", false))
+        plugin->grants.effects |= EFFECT_EXEC;
+    return 0;
+}
+
+static int load_plugin(struct registry *registry, const struct config *config,
+                       const struct plugin_entry *entry, const struct strings *shared,
+                       struct error *err)
+{
+    struct loaded *loaded = append(registry->plugins, registry->count) = allocate(sizeof *loaded);
+    struct plugin *plugin = &loaded->plugin;
+    *plugin = (struct plugin){ .entry = entry, .shared = shared, .grants = entry->grants };
+    loaded->client.plugin = plugin;
+    if (read_code(plugin, err) < 0 || settle_dynamic_effects(loaded, err) < 0)
+        return -1;
+    plugin->name = text_copy(entry->name ?: json_string(plugin->manifest, "plugin"));
+    /* Grants and policy go by name, so a file must not borrow an entry's. */
+    each_entry(other, config)
+        if (!entry->name && text_is(other->name, plugin->name))
+            return fail_usage(err,
+                              "two plugins are named `%s`, one of them %s; leave one out, or give "
+                              "it an entry of its own under `plugins`",
+                              plugin->name, plugin->path);
+    if (settings_expand(plugin, config, err) < 0)
+        return -1;
+    json_each(tool, json_get(plugin->manifest, "tools")) {
+        plugin->grants.effects |= json_int(tool, "effects", 0);
+        if (add_tool(registry, loaded, tool, false, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+struct registry *registry_load(const struct config *config, const struct strings *shared,
+                               struct error *err)
+{
+    scoped(registry) struct registry *registry = allocate(sizeof *registry);
+    each_entry(entry, config)
+        if (!text_is(entry->load, config->modules->built_in_name) &&
+            load_plugin(registry, config, entry, &shared[entry - config->plugins], err) < 0)
+            return NULL;
+    return take(registry);
+}
+
+struct start_output {
+    const struct listener *listener;
+    struct buffer errors;
+};
+
+static void watch_start(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    struct start_output *output = context;
+    if (channel == CHANNEL_NOTICE)
+        event_notice(output->listener, "%.*s", (int)length, bytes);
+    else if ((channel == CHANNEL_ERROR || channel == CHANNEL_STDERR) &&
+             output->errors.length < START_ERRORS_LIMIT)
+        buffer_add(&output->errors, bytes, length);
+}
+
+static int start_plugin(struct loaded *loaded, const struct listener *listener,
+                        struct cancel *cancel, struct error *err)
+{
+    struct start_output output = { .listener = listener };
+    *err = (struct error){ 0 };
+    int status = client_start(&loaded->client, &(struct sink){ watch_start, &output }, cancel, err);
+    scoped(memory) char *errors = buffer_take(&output.errors);
+    if (status == 0)
+        return 0;
+    return fail_as(err, err->fault ?: FAULT_USAGE, "the plugin %s did not start: %s%s",
+                   loaded->plugin.name, errors, err->text);
+}
+
+static int add_declared(struct registry *registry, struct loaded *loaded,
+                        const struct listener *listener, struct error *err)
+{
+    json_each(note, loaded->client.declared) {
+        scoped(json) json_object *tool = tool_from_note(note, err);
+        if (!tool) {
+            event_notice(listener, "%s: left out: %s", loaded->plugin.name, err->text);
+            continue;
+        }
+        /* The kernel takes away the rest, but nothing can make a tool less destructive. */
+        json_set(tool, "effects",
+                 json_int(tool, "effects", 0) & (loaded->declarable | EFFECT_DESTRUCTIVE));
+        if (add_tool(registry, loaded, tool, true, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int registry_attach(struct registry *registry, struct sandbox *sandbox,
+                    const struct listener *listener, struct cancel *cancel, struct error *err)
+{
+    for (size_t i = 0; i < registry->count; i++) {
+        struct loaded *loaded = registry->plugins[i];
+        loaded->client.sandbox = sandbox;
+        loaded->previewer = loaded->client;
+        loaded->previewer.preview = true;
+        if (json_flag(loaded->plugin.manifest, "dynamic", false) &&
+            (start_plugin(loaded, listener, cancel, err) < 0 ||
+             add_declared(registry, loaded, listener, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+int registry_try(struct registry *registry, size_t index, struct cancel *cancel, struct error *err)
+{
+    return start_plugin(registry->plugins[index], NULL, cancel, err);
+}
+
+const struct plugin *registry_plugin(const struct registry *registry, size_t index)
+{
+    return index < registry->count ? &registry->plugins[index]->plugin : NULL;
+}
+
+const struct tools *registry_tools(const struct registry *registry)
+{
+    return &registry->tools;
+}
+
+void drop_registry(struct registry **pointer)
+{
+    struct registry *registry = take(*pointer);
+    if (!registry)
+        return;
+    for (size_t i = 0; i < registry->tools.count; i++) {
+        struct binding *binding = registry->tools.items[i]->context;
+        drop_binding(&binding);
+    }
+    for (size_t i = 0; i < registry->count; i++) {
+        struct loaded *loaded = registry->plugins[i];
+        drop_client(&loaded->previewer);
+        drop_client(&loaded->client);
+        free(loaded->plugin.name);
+        free(loaded->plugin.path);
+        drop_json(&loaded->plugin.manifest);
+        drop_json(&loaded->plugin.settings);
+        drop_json(&loaded->plugin.secrets);
+        drop_buffer(&loaded->plugin.code);
+        free(loaded);
+    }
+    free(registry->tools.items);
+    free(registry->plugins);
+    free(registry);
+}
+
+size_t registry_losses(const struct registry *registry)
+{
+    size_t losses = 0;
+    for (size_t i = 0; i < registry->count; i++)
+        losses += registry->plugins[i]->client.losses;
+    return losses;
+}

@@ -1,1 +1,0 @@
-rein_module(model rein_config rein_net)

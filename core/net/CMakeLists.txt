@@ -1,5 +1,0 @@
-find_package(Threads REQUIRED)
-pkg_check_modules(curl REQUIRED libcurl>=7.85)
-pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
-rein_module(net rein_base PkgConfig::zlib Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(rein_net PUBLIC ${curl_INCLUDE_DIRS})

@@ -1,1 +1,0 @@
-rein_module(plugin rein_sandbox)

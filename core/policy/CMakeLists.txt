@@ -1,1 +1,0 @@
-rein_module(policy rein_sandbox)

@@ -1,1 +1,0 @@
-rein_module(sandbox rein_config)

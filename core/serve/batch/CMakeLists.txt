@@ -1,1 +1,0 @@
-rein_program(batch)

@@ -1,1 +1,0 @@
-rein_module(session rein_config)

@@ -1,0 +1,1 @@
+rein_library(models SEES plugins/modules/net LINKS rein_net)

@@ -1,0 +1,241 @@
+/* One reply from the model: send, stream, and try again where that can help. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "models/failure.h"
+#include "models/guided.h"
+
+enum {
+    RETRIES = 5,
+    UNREACHABLE_RETRIES = 2, /* nothing there is more often a wrong address than a restart */
+    THROTTLE_FACTOR = 6,
+    WAIT_LIMIT = 120,
+    REPLY_LIMIT = 256 << 20, /* bytes on the wire */
+    BLOCK_LIMIT = 1000,
+    OPENING_LIMIT = 1 << 20,
+};
+
+struct attempt {
+    struct model *model;
+    struct reply reply;
+    struct stream stream;
+    size_t received;
+    struct buffer opening; /* all that came while no event had, in case it is no stream */
+    bool has_events, is_endless;
+};
+
+static void drop_attempt(struct attempt *attempt)
+{
+    drop_reply(&attempt->reply);
+    drop_stream(&attempt->stream);
+    drop_buffer(&attempt->opening);
+}
+
+static json_object *parse_leniently(const char *text, size_t length)
+{
+    json_object *value = NULL;
+    if (json_parse(text, length, &value, &(struct error){ 0 }) < 0 || !value)
+        value = json_new_bytes(text, length);
+    replace_nuls(value, NULL);
+    return value;
+}
+
+static int on_event(void *context, const char *name, const char *detail, const char *text,
+                    size_t length, struct error *err)
+{
+    struct attempt *attempt = context;
+    scoped(json) json_object *data = parse_leniently(text, length);
+    attempt->has_events = true;
+    if (text_is(name, "error") || event_is(data, "error") ||
+        json_get(json_at(data, 0) ?: data, "error"))
+        reply_fail(&attempt->reply,
+                   *detail ? json_make("type", detail, "error", take(data)) : take(data));
+    else if (json_is(data, object))
+        attempt->model->api->decode(&attempt->reply, name, data);
+    else if (memchr(text, '{', length)) /* to skip it could drop part of a call */
+        return fail(err, "an event of the reply is not JSON");
+    attempt->is_endless = attempt->reply.count > BLOCK_LIMIT;
+    return attempt->is_endless ? fail(err, "the reply has over %d parts", BLOCK_LIMIT) : 0;
+}
+
+static int on_bytes(void *context, const char *bytes, size_t length, struct error *err)
+{
+    struct attempt *attempt = context;
+    if ((attempt->is_endless = (attempt->received += length) > REPLY_LIMIT))
+        return fail(err, "the reply is over %d MiB; set max_output_tokens", REPLY_LIMIT >> 20);
+    if (!attempt->has_events && attempt->received <= OPENING_LIMIT)
+        buffer_add(&attempt->opening, bytes, length);
+    size_t before = attempt->reply.pieces;
+    if (attempt->model->api->feed(&attempt->stream, bytes, length, err) < 0)
+        return -1;
+    return attempt->reply.pieces == before ? HTTP_KEEP_ALIVE : 0;
+}
+
+/* A last event may lack its blank line, and an error may come as plain JSON under HTTP 200. */
+static int drain(struct attempt *attempt, struct error *err)
+{
+    if (attempt->model->api->feed == sse_feed && sse_feed(&attempt->stream, "\n\n", 2, err) < 0)
+        return -1;
+    return attempt->has_events ? 0
+                               : on_event(attempt, "", "", buffer_text(&attempt->opening),
+                                          attempt->opening.length, err);
+}
+
+static char *url_of(const struct model *model)
+{
+    scoped(memory) char *id = url_encode(model->id, "");
+    scoped(memory) char *path = model->api == &converse_api
+                                    ? text_format("/model/%s%s", id, model->api->path)
+                                    : text_copy(model->api->path);
+    return provider_url(model, path, NULL);
+}
+
+static double cost_of(json_object *prices, json_object *usage)
+{
+    double cost = 0;
+    json_each_member(kind, tokens, usage)
+        cost += json_object_get_double(tokens) *
+                json_number(prices, kind, json_number(prices, "input", 0));
+    return cost / 1e6;
+}
+
+static void restore_names(const struct model *model, const struct request *request,
+                          json_object *call)
+{
+    const char *text = json_string(call, "arguments");
+    scoped(json) json_object *arguments =
+        json_parse_object(text, strlen(text), &(struct error){ 0 });
+    if (arguments && portable_rename(model, request, call, arguments, true))
+        json_set(call, "arguments", json_dump(arguments));
+}
+
+static json_object *event_of(struct attempt *attempt, const struct request *request)
+{
+    const struct model *model = attempt->model;
+    reply_flush(&attempt->reply);
+    if (model->api->finish)
+        model->api->finish(&attempt->reply);
+    json_object *event = reply_to_event(&attempt->reply, request->messages);
+    json_each(call, json_get(event, "calls"))
+        restore_names(model, request, call);
+    json_set(event, "model", model->name);
+    if (model_is_priced(model))
+        json_set(event, "cost",
+                 cost_of(json_get(model->settings, "prices"), json_get(event, "usage")));
+    if (attempt->reply.native && !reply_is_refused(&attempt->reply))
+        json_set(event, "native", json_make(model->api->name, take(attempt->reply.native)));
+    return event;
+}
+
+struct asking {
+    struct model *model;
+    const struct request *request;
+    struct body *body;
+    const struct listener *listener;
+    struct cancel *cancel;
+    struct diagnosis diagnosis;
+    int retries;
+};
+
+static json_object *try_once(struct asking *asking, struct error *err)
+{
+    struct model *model = asking->model;
+    scoped(attempt) struct attempt attempt = { model, .reply.listener = asking->listener,
+                                               .stream = { on_event, &attempt,
+                                                           .after_return = false } };
+    scoped(http_response) struct http_response response = { 0 };
+    scoped(memory) char *url = url_of(model);
+    body_update(asking->body, model, asking->request);
+    struct http_request request = { url, .body = &asking->body->text, .receive = on_bytes,
+                                    .context = &attempt };
+    asking->diagnosis = (struct diagnosis){ .wait = -1 };
+
+    bool is_broken = provider_send(model, &request, &response, asking->cancel, err) < 0 ||
+                     (http_is_success(&response) && drain(&attempt, err) < 0);
+    /* A refusal stands whatever follows it, so that it is never tried again. */
+    if (reply_is_refused(&attempt.reply) && (!is_broken || err->fault == FAULT_FAILED))
+        return event_of(&attempt, asking->request);
+    if (is_broken) {
+        if (response.is_unreachable) {
+            error_set(err, FAULT_FAILED, "%s; start the server, or check %s", err->text,
+                      model->url_source);
+            response.is_passing = asking->retries < UNREACHABLE_RETRIES;
+        }
+        if (err->fault == FAULT_FAILED && !attempt.is_endless &&
+            (response.is_passing || http_is_success(&response)))
+            asking->diagnosis.remedy = REMEDY_RETRY;
+        if (!attempt.reply.failure || err->fault != FAULT_FAILED)
+            return NULL;
+    }
+    if (!http_is_success(&response)) {
+        scoped(json) json_object *body =
+            parse_leniently(buffer_text(&response.body), response.body.length);
+        asking->diagnosis = diagnose(model, response.status, body, err);
+    } else if (attempt.reply.failure) {
+        asking->diagnosis = diagnose(model, 200, attempt.reply.failure, err);
+    } else if (!attempt.reply.stop) {
+        asking->diagnosis.remedy = REMEDY_RETRY;
+        error_set(err, FAULT_FAILED, "%s: the reply ended before it was complete", model->name);
+    } else {
+        return event_of(&attempt, asking->request);
+    }
+    return NULL;
+}
+
+static bool ask_for_less(struct asking *asking, const struct error *err)
+{
+    const char *how = concede(asking->model, asking->body, asking->request, &asking->diagnosis);
+    if (!how)
+        return false;
+    asking->body->settled_length = asking->model->body.settled_length = 0;
+    scoped(memory) char *text = text_format("%s; sending it again %s", err->text, how);
+    event_emit(asking->listener, json_make("type", "retry", "text", text, "seconds", 0));
+    return true;
+}
+
+/* Quotas are by the minute, so the usual five waits for one add up to more than that. */
+static double backoff(const struct asking *asking)
+{
+    return http_backoff(asking->retries) * (asking->diagnosis.is_throttle ? THROTTLE_FACTOR : 1);
+}
+
+static int wait_to_retry(struct asking *asking, struct error *err)
+{
+    double asked = asking->diagnosis.wait, seconds = asked >= 0 ? asked : backoff(asking);
+    if (asking->diagnosis.remedy != REMEDY_RETRY ||
+        asking->retries++ >= json_int(asking->model->settings, "retries", RETRIES))
+        return -1;
+    if (seconds > WAIT_LIMIT)
+        return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later",
+                    err->text, seconds);
+    event_emit(asking->listener,
+               json_make("type", "retry", "text", err->text, "seconds", seconds, "status",
+                         asking->diagnosis.status ? json_of(asking->diagnosis.status) : NULL));
+    return cancel_sleep(asking->cancel, seconds, err);
+}
+
+json_object *model_ask(struct model *model, const struct request *request,
+                       const struct listener *listener, struct cancel *cancel, bool *overflow,
+                       struct error *err)
+{
+    if (json_flag(model->settings, "guided", false) && request->tools && request->tools->count)
+        return guided_ask(model, request, listener, cancel, overflow, err);
+    scoped(body) struct body aside = { 0 };
+    struct asking asking = { model,    request, request->edition ? &model->body : &aside,
+                             listener, cancel,  .retries = 0 };
+    double start = clock_now();
+    json_object *event;
+    while (!(event = try_once(&asking, err)) &&
+           (ask_for_less(&asking, err) || wait_to_retry(&asking, err) == 0))
+        ;
+    *overflow = asking.diagnosis.remedy == REMEDY_COMPACT;
+    model->window = asking.diagnosis.window ?: model->window;
+    if (!event)
+        return NULL;
+    asking.body->concessions.accepted = json_count(request->messages);
+    json_set(event, "ms", (int64_t)((clock_now() - start) * 1000));
+    window_watch(model, request, event, listener, cancel);
+    json_set(event, "window", model->window ? json_of(model->window) : NULL);
+    json_set(event, "output_cap",
+             model_output_cap(model) ? json_of(model_output_cap(model)) : NULL);
+    return event;
+}

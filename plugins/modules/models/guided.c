@@ -1,0 +1,156 @@
+#include "models/guided.h"
+
+#include "base/digest.h"
+
+enum { TRIES = 4 };
+
+/* Takes the calls. */
+static json_object *with_calls(json_object *reply, json_object *calls)
+{
+    json_each(call, calls) {
+        scoped(memory) char *random = random_hex(8), *id = text_format("call_%s", random);
+        json_set(call, "id", id);
+    }
+    json_set(reply, "text", "");
+    json_set(reply, "calls", calls);
+    return reply;
+}
+
+static bool is_same(json_object *call, json_object *step)
+{
+    const char *text = json_string(call, "arguments");
+    scoped(json) json_object *arguments =
+        json_parse_object(text, strlen(text), &(struct error){ 0 });
+    if (!text_is(json_string(call, "name"), json_string(step, "name")))
+        return false;
+    /* A step that only leaves out an option asks for nothing new. */
+    json_each_member(name, value, json_get(step, "arguments"))
+        if (!json_object_equal(value, json_get(arguments, name)))
+            return false;
+    return true;
+}
+
+/* Whether the step has been taken since the user last spoke, or another call may have changed
+ * something. */
+static bool is_repeat(const struct request *request, json_object *step)
+{
+    for (size_t i = json_count(request->messages); i--;) {
+        json_object *message = json_at(request->messages, i);
+        if (event_is(message, "user"))
+            return false;
+        json_each(call, json_get(message, "calls")) {
+            const struct tool *tool = tools_find(request->tools, json_string(call, "name"));
+            bool may_have_worked = json_flag(json_at(request->messages, i + 1), "ok", false) ||
+                                   (tool && tool->effects & EFFECT_EXEC);
+            if (is_same(call, step))
+                return true;
+            if (tool && tool->effects & ~EFFECT_READ && may_have_worked)
+                return false;
+        }
+    }
+    return false;
+}
+
+/* The step's JSON is not for showing. */
+static void forward_all_but_text(void *listener, json_object *event)
+{
+    if (!event_is(event, "text"))
+        event_emit(listener, json_object_get(event));
+}
+
+/* A discarded try was paid for too. */
+static void add_spending(json_object *reply, json_object *earlier)
+{
+    json_object *usage = json_get(reply, "usage");
+    json_each_member(kind, tokens, json_get(earlier, "usage"))
+        json_set(usage, kind, json_int(usage, kind, 0) + json_object_get_int64(tokens));
+    json_set(reply, "ms", json_int(reply, "ms", 0) + json_int(earlier, "ms", 0));
+    if (json_has(earlier, "cost"))
+        json_set(reply, "cost", json_number(reply, "cost", 0) + json_number(earlier, "cost", 0));
+}
+
+/* Make the reply say what its step means. */
+static json_object *accept_step(json_object *reply, json_object *step, const char *finish,
+                                const struct listener *listener)
+{
+    const char *name = json_string(step, "name"), *thought = json_string(step, "thought");
+    json_object *arguments = json_get(step, "arguments");
+    json_object_object_del(reply, "native");
+    json_set(reply, "stop", "end");
+    json_set(reply, "reasoning", thought);
+    event_emit(listener, json_make("type", "reasoning", "text", thought ?: ""));
+    if (!text_is(name, finish))
+        return with_calls(reply,
+                          json_list_of(json_make("name", name, "arguments", json_dump(arguments))));
+    const char *answer = json_string(arguments, "answer") ?: "";
+    json_set(reply, "text", answer);
+    event_emit(listener, json_make("type", "text", "text", answer));
+    return reply;
+}
+
+static const char *finish_of(const struct tools *tools)
+{
+    return tools_find(tools, "final_answer") ? NULL
+           : tools_find(tools, "finish")     ? "finish the task" /* no tool's name has a space */
+                                             : "finish";
+}
+
+static void tell(json_object *history, const char *words)
+{
+    json_push(history, json_make("type", "user", "text", words));
+}
+
+json_object *guided_ask(struct model *model, const struct request *request,
+                        const struct listener *listener, struct cancel *cancel, bool *overflow,
+                        struct error *err)
+{
+    json_object *survey = guided_survey(request);
+    if (survey)
+        return with_calls(survey, json_object_get(json_get(survey, "calls")));
+
+    const char *finish = finish_of(request->tools);
+    scoped(memory) char *system = guided_system(request, finish);
+    scoped(json) json_object *history = guided_history(request, finish),
+                             *barred = json_object_new_array(), *discarded = NULL;
+    for (int tries = 0; tries < TRIES; tries++) {
+        scoped(json) json_object *extra = json_make(
+            "response_format", json_make("type", "json_schema", "json_schema",
+                                         json_make("name", "step", "schema",
+                                                   guided_schema(request->tools, finish, barred))));
+        struct request plain = { .system = system,
+                                 .messages = history,
+                                 .image_folder = request->image_folder,
+                                 .extra = extra };
+        json_object *reply =
+            model_ask(model, &plain, &(struct listener){ forward_all_but_text, (void *)listener },
+                      cancel, overflow, err);
+        if (!reply)
+            return NULL;
+        add_spending(reply, discarded);
+        if (text_is(json_string(reply, "stop"), "refusal"))
+            return reply;
+        const char *text = json_string(reply, "text");
+        scoped(json) json_object *step = json_parse_object(text, strlen(text), err);
+        const char *name = json_string(step, "name");
+        if (!name || !json_is(json_get(step, "arguments"), object)) {
+            tell(history, "Your step was cut off or was not one JSON object. Take a smaller step.");
+        } else if (!is_repeat(request, step) || text_is(name, "final_answer")) {
+            return accept_step(reply, step, finish, listener);
+        } else {
+            /* A tool that changes things keeps one more try, since the others are blunter. */
+            const struct tool *tool = tools_find(request->tools, name);
+            if (tries || !tool || !(tool->effects & ~EFFECT_READ))
+                json_push(barred, name);
+            json_push(history, json_make("type", "assistant", "text", text));
+            tell(history, "Not run: you made that same call before, and its result is above. "
+                          "Look at the task again, and take a different step.");
+        }
+        json_object_put(discarded);
+        discarded = reply;
+    }
+    error_set(err, FAULT_FAILED,
+              "%s gave no usable step in %d tries; check that its server takes `response_format`, "
+              "raise max_output_tokens, or use a larger model",
+              model_name(model), TRIES);
+    return NULL;
+}

@@ -1,0 +1,83 @@
+/* Small models edit without reading, or say that they cannot use files. So a task starts with the
+ * workspace's listing and the files that it names, got by calls like any other. */
+#include "models/guided.h"
+
+enum { FILES_LIMIT = 3, LINES_LIMIT = 100, WORDS_LIMIT = 500 };
+
+static const char word_ends[] = " \t\r\n\"'`()[]<>,;:!?";
+
+static bool is_task(json_object *message)
+{
+    return event_is(message, "user") && !json_has(message, "from");
+}
+
+/* Takes the arguments. */
+static json_object *call_to(const char *tool, json_object *given)
+{
+    scoped(json) json_object *arguments = given;
+    return json_make("name", tool, "arguments", json_dump(arguments));
+}
+
+/* A file at the top, or what looks like one under a folder there. */
+static bool is_listed(const char *listing, const char *path)
+{
+    const char *slash = strchr(path, '/');
+    if (slash && !strchr(strrchr(path, '/'), '.'))
+        return false;
+    scoped(memory) char *line =
+        text_format("\n%.*s\n", (int)(slash ? (size_t)(slash + 1 - path) : strlen(path)), path);
+    return text_starts(listing, line + 1) || strstr(listing, line);
+}
+
+static json_object *reads_of_named(const char *task, const char *listing)
+{
+    scoped(json) json_object *paths = json_object_new_array(), *calls = json_object_new_array();
+    for (int words = 0; words < WORDS_LIMIT && json_count(calls) < FILES_LIMIT; words++) {
+        task += strspn(task, word_ends);
+        task += text_starts(task, "./") ? 2 : 0;
+        size_t length = strcspn(task, word_ends);
+        scoped(memory) char *path = strndup(task, length - (length && task[length - 1] == '.'));
+        task += length;
+        if (!*path || json_contains(paths, path) || !is_listed(listing, path))
+            continue;
+        json_push(paths, path);
+        json_push(calls, call_to("read_file", json_make("path", path, "limit", LINES_LIMIT)));
+    }
+    return json_count(calls) ? take(calls) : NULL;
+}
+
+static bool offers(const struct request *request, const char *name)
+{
+    const struct tool *tool = tools_find(request->tools, name);
+    return tool && text_is(tool->plugin, "files");
+}
+
+/* The model imitates these thoughts, so they are as specific as its own should be. Takes `calls`.
+ */
+static json_object *step_of(const char *thought, json_object *calls)
+{
+    return json_make("type", "assistant", "from", "guide", "stop", "end", "reasoning", thought,
+                     "calls", calls);
+}
+
+static json_object *read_named(const char *task, const char *listing)
+{
+    json_object *calls = reads_of_named(task, listing);
+    const char *thought = "The listing has what the task names. I will read it word by word, to "
+                          "find exactly which part the task is about.";
+    return calls ? step_of(thought, calls) : NULL;
+}
+
+json_object *guided_survey(const struct request *request)
+{
+    size_t count = json_count(request->messages);
+    json_object *last = json_last(request->messages);
+    if (is_task(last) && offers(request, "ls"))
+        return step_of("I do not know yet which files there are, so I will list them.",
+                       json_list_of(call_to("ls", json_object_new_object())));
+    json_object *task = count >= 3 ? json_at(request->messages, count - 3) : NULL;
+    if (is_task(task) && json_has(json_at(request->messages, count - 2), "from") &&
+        json_flag(last, "ok", false) && offers(request, "read_file"))
+        return read_named(json_string(task, "text"), json_string(last, "text"));
+    return NULL;
+}

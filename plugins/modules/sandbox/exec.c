@@ -1,0 +1,182 @@
+/* The operator's commands. They never get rein's own descriptors: all passes through pipes or a
+ * pty, so nothing in the sandbox can reach the user's terminal or files by them. */
+#include <errno.h>
+#include <poll.h>
+#include <pty.h>
+#include <termios.h>
+
+#include "api/frame.h"
+#include "base/file.h"
+#include "base/pipe.h"
+#include "sandbox/relay.h"
+#include "sandbox/state.h"
+
+/* On a pty, each of these pipes is the same two ends. */
+struct plumbing {
+    struct pipe in, out, errors;
+    bool terminal;
+    struct termios before;
+    struct winsize size;
+    int lifeline;
+    struct buffer typed; /* read from rein's stdin, and not yet taken by the command */
+};
+
+static void drop_plumbing(struct plumbing *plumbing)
+{
+    if (plumbing->terminal)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &plumbing->before);
+    drop_pipe(&plumbing->in);
+    drop_pipe(&plumbing->out);
+    drop_pipe(&plumbing->errors);
+    drop_buffer(&plumbing->typed);
+}
+
+static int duplicate(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static int open_terminal(struct plumbing *plumbing)
+{
+    scoped(fd) int near = -1, far = -1;
+    ioctl(STDIN_FILENO, TIOCGWINSZ, &plumbing->size);
+    if (tcgetattr(STDIN_FILENO, &plumbing->before) < 0 ||
+        openpty(&near, &far, NULL, &plumbing->before, &plumbing->size) < 0)
+        return -1;
+    plumbing->in = (struct pipe){ duplicate(far), duplicate(near) };
+    plumbing->out = (struct pipe){ duplicate(near), duplicate(far) };
+    plumbing->errors = (struct pipe){ open("/dev/null", O_RDONLY | O_CLOEXEC), duplicate(far) };
+    plumbing->terminal = true;
+    struct termios raw = plumbing->before;
+    cfmakeraw(&raw);
+    return tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+}
+
+static int open_plumbing(struct plumbing *plumbing, const struct exec_request *request)
+{
+    if (!request->sink && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !request->command) {
+        if (open_terminal(plumbing) < 0)
+            return -1;
+    } else if (pipe_open(&plumbing->in) < 0 || pipe_open(&plumbing->out) < 0 ||
+               pipe_open(&plumbing->errors) < 0) {
+        return -1;
+    }
+    if (request->sink)
+        drop_fd(&plumbing->in.write);
+    else
+        fcntl(plumbing->in.write, F_SETFL, O_NONBLOCK);
+    return 0;
+}
+
+static void write_own(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    struct plumbing *plumbing = context;
+    if (fd_write_all(channel == CHANNEL_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes, length) < 0)
+        monitor_end(plumbing->lifeline); /* as a closed pipe would have ended it */
+}
+
+static void follow_size(struct plumbing *plumbing)
+{
+    struct winsize size;
+    if (plumbing->terminal && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0 &&
+        memcmp(&size, &plumbing->size, sizeof size) != 0) {
+        plumbing->size = size;
+        ioctl(plumbing->in.write, TIOCSWINSZ, &size);
+    }
+}
+
+/* Pass rein's stdin on without ever blocking on a command that does not read it. */
+static void feed(void *context, struct pollfd *wait)
+{
+    enum { CHUNK = 1 << 16 };
+    struct plumbing *plumbing = context;
+    struct buffer *typed = &plumbing->typed;
+    follow_size(plumbing);
+    if (!wait->revents)
+        return;
+    ssize_t done = typed->length ? write(plumbing->in.write, typed->bytes, typed->length)
+                                 : read(STDIN_FILENO, buffer_reserve(typed, CHUNK), CHUNK);
+    if (done < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (done <= 0) {
+        drop_fd(&plumbing->in.write);
+        wait->fd = -1;
+        return;
+    }
+    if (typed->length)
+        buffer_consume(typed, done);
+    else
+        buffer_set_length(typed, done);
+    *wait = typed->length ? (struct pollfd){ plumbing->in.write, POLLOUT, 0 }
+                          : (struct pollfd){ STDIN_FILENO, POLLIN, 0 };
+}
+
+/* bash where there is one; an image may have only sh. */
+static json_object *shells_for(const char *command)
+{
+    json_object *choices = json_object_new_array();
+    for (const char *const *shell = (const char *[]){ "bash", "sh", NULL }; *shell; shell++) {
+        json_object *argv = json_object_new_array();
+        json_push_texts(argv, *shell, command ? "-c" : NULL, command);
+        json_push(choices, argv);
+    }
+    return choices;
+}
+
+static void drop_cell(struct cell *cell)
+{
+    cell_close(cell, false);
+}
+
+int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, struct cancel *cancel,
+                 struct error *err)
+{
+    json_object *settings = json_get(sandbox->plan.config->written, "sandbox");
+    bool all_have_network = json_flag(settings, "network", false);
+    struct cell_needs own = { .network = true, .image = json_has(settings, "image") };
+    scoped(cell) struct cell sibling = { .control = -1 };
+    bool alone = request->network && !all_have_network;
+    if (!alone && !sandbox_folder(sandbox, "storage", err)) /* its notices precede raw mode */
+        return -1;
+
+    scoped(plumbing) struct plumbing plumbing = { .in = { -1, -1 },
+                                                  .out = { -1, -1 },
+                                                  .errors = { -1, -1 } };
+    scoped(sockets) struct sockets stream = { -1, -1 }, lifeline = { -1, -1 };
+    if (open_plumbing(&plumbing, request) < 0 || sockets_open(&stream, SOCK_STREAM) < 0 ||
+        sockets_open(&lifeline, SOCK_SEQPACKET) < 0)
+        return fail(err, "cannot run a command: %m");
+    if (plumbing.terminal && sandbox->in_vm)
+        return fail_usage(err,
+                          "the microvm back end cannot give an interactive shell; give a command");
+    int fds[SPAWN_COUNT] = { plumbing.in.read, plumbing.out.write, plumbing.errors.write,
+                             stream.theirs,    plumbing.out.read,  plumbing.errors.read,
+                             lifeline.theirs };
+    if (sandbox_spawn(sandbox, alone ? &sibling : NULL, &own, fds, plumbing.terminal, err) < 0)
+        return -1;
+    drop_fd(&stream.theirs);
+    drop_fd(&lifeline.theirs);
+    plumbing.lifeline = lifeline.ours;
+
+    struct host_needs needs = { .grants = &(struct grants){ .effects = EFFECT_READ | EFFECT_WRITE |
+                                                                       EFFECT_EXEC } };
+    json_object *confinement =
+        confinement_make(sandbox, &needs, own.image, alone || all_have_network);
+    if (plumbing.terminal)
+        json_set(json_get(confinement, "env"), "TERM", getenv("TERM"));
+    /* If these fail, the monitor says why. */
+    frame_send_json(stream.ours, FRAME_CONFINE, confinement);
+    frame_send_json(stream.ours, FRAME_EXEC, shells_for(request->command));
+
+    struct relay relay = {
+        .name = "the command",
+        .lifeline = lifeline.ours,
+        .outputs = { plumbing.out.read, plumbing.errors.read },
+        .sink = request->sink ?: &(struct sink){ write_own, &plumbing },
+        .seconds = request->seconds,
+        .processes = sandbox_process_watch(sandbox),
+        .tend = request->sink ? NULL : feed,
+        .also = { STDIN_FILENO, POLLIN, 0 },
+    };
+    return relay_run(&relay, cancel, err);
+}

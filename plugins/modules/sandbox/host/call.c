@@ -1,0 +1,144 @@
+#include "sandbox/host/call.h"
+
+#include <ffi.h>
+#include <poll.h>
+#include <pthread.h>
+
+#include "api/frame.h"
+#include "api/tool.h"
+#include "sandbox/host/command.h"
+
+enum { PIECE = 1 << 16, IMAGE_LIMIT = 8 << 20, PARAMETER_LIMIT = 32 };
+
+/* A plugin's threads share the stream and the JSON trees. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void send_locked(int type, const void *bytes, size_t length)
+{
+    pthread_mutex_lock(&lock);
+    if (frame_send(HOST_STREAM, type, bytes, length) < 0)
+        _exit(1);
+    pthread_mutex_unlock(&lock);
+}
+
+static void call_write(rein_call *, int32_t channel, const char *bytes, size_t length)
+{
+    if (channel < REIN_STDOUT || channel > REIN_NOTICE)
+        return;
+    if (channel >= REIN_PROGRESS && length > PIECE)
+        length = PIECE;
+    for (size_t at = 0; at < length; at += PIECE)
+        send_locked(channel, bytes + at, length - at < PIECE ? length - at : PIECE);
+}
+
+static void call_image(rein_call *call, const void *bytes, size_t length)
+{
+    if (length > IMAGE_LIMIT)
+        rein_format(call, REIN_STDERR, "[An image of %zu bytes is too large to send.]\n", length);
+    else
+        send_locked(CHANNEL_IMAGE, bytes, length);
+}
+
+static void call_exit_code(rein_call *, int32_t code)
+{
+    send_locked(CHANNEL_EXIT_CODE, &code, sizeof code);
+}
+
+static bool call_cancelled(rein_call *call)
+{
+    return poll(&(struct pollfd){ call->cancel_fd, POLLIN, 0 }, 1, 0) > 0;
+}
+
+/* The text lives in the value, and writing it again leaves it where it is. */
+static const char *member_text(json_object *object, const char *key)
+{
+    if (key && !json_has(object, key))
+        return NULL;
+    json_object *value = key ? json_get(object, key) : object;
+    pthread_mutex_lock(&lock);
+    const char *text = json_text(value) ?: json_dump(value);
+    pthread_mutex_unlock(&lock);
+    return text;
+}
+
+static const char *call_argument(rein_call *call, const char *key)
+{
+    return member_text(((struct call *)call)->arguments, key);
+}
+
+static const char *call_setting(rein_call *call, const char *key)
+{
+    return member_text(((struct call *)call)->settings, key);
+}
+
+static int32_t call_declare(rein_call *call, const char *tool)
+{
+    struct error err;
+    scoped(json) json_object *note = json_parse_object(tool, strlen(tool), &err);
+    if (call->tool || !json_string(note, "tool"))
+        return -1;
+    send_locked(FRAME_DECLARE, tool, strlen(tool));
+    return 0;
+}
+
+struct call *call_get(void)
+{
+    static struct call call = { .public = { .size = sizeof(rein_call),
+                                            .cancel_fd = HOST_STREAM,
+                                            .write = call_write,
+                                            .image = call_image,
+                                            .exit_code = call_exit_code,
+                                            .cancelled = call_cancelled,
+                                            .argument = call_argument,
+                                            .setting = call_setting,
+                                            .declare = call_declare,
+                                            .run = command_run } };
+    return &call;
+}
+
+union slot {
+    const void *pointer;
+    int64_t integer;
+    double number;
+    bool flag;
+};
+
+static ffi_type *fill_slot(union slot *slot, json_object *parameter, json_object *arguments)
+{
+    const char *kind = json_string(parameter, "c"), *name = json_string(parameter, "name");
+    json_object *value = json_get(arguments, name);
+    if (text_is(kind, "integer")) {
+        slot->integer = json_object_get_int64(value);
+        return &ffi_type_sint64;
+    }
+    if (text_is(kind, "number")) {
+        slot->number = json_object_get_double(value);
+        return &ffi_type_double;
+    }
+    if (text_is(kind, "boolean")) {
+        slot->flag = json_object_get_boolean(value);
+        return &ffi_type_uint8;
+    }
+    slot->pointer =
+        text_is(kind, "json") && json_has(arguments, name) ? json_dump(value) : json_text(value);
+    return &ffi_type_pointer;
+}
+
+int call_function(struct call *call, void (*function)(void), json_object *parameters)
+{
+    union slot slots[PARAMETER_LIMIT + 1] = { { .pointer = call } };
+    ffi_type *types[PARAMETER_LIMIT + 1] = { &ffi_type_pointer };
+    void *values[PARAMETER_LIMIT + 1] = { slots };
+    unsigned count = 1;
+    for (; count <= json_count(parameters) && count <= PARAMETER_LIMIT; count++) {
+        types[count] = fill_slot(&slots[count], json_at(parameters, count - 1), call->arguments);
+        values[count] = &slots[count];
+    }
+
+    ffi_cif signature;
+    ffi_sarg status;
+    if (ffi_prep_cif(&signature, FFI_DEFAULT_ABI, count, &ffi_type_sint, types) != FFI_OK)
+        return rein_fail(&call->public, "libffi cannot call this function");
+    ffi_call(&signature, function, &status, values);
+    return (int)status;
+}

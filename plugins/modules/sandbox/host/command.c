@@ -1,0 +1,61 @@
+#include "sandbox/host/command.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "base/pipe.h"
+#include "sandbox/relay.h"
+
+static void write_to_call(void *context, enum channel channel, const char *bytes, size_t length)
+{
+    rein_call *call = context;
+    call->write(call, channel, bytes, length);
+}
+
+/* Monitors that stayed on for something in the background, and have not been reaped. */
+static void reap_monitors(pid_t latest, bool lingers)
+{
+    static pid_t *lingering;
+    static size_t count;
+    for (size_t i = count; i--;)
+        if (waitpid(lingering[i], NULL, WNOHANG))
+            lingering[i] = lingering[--count];
+    if (lingers)
+        append(lingering, count) = latest;
+    else
+        TEMP_FAILURE_RETRY(waitpid(latest, NULL, 0));
+}
+
+int32_t command_run(rein_call *call, const char *const *argv, double seconds)
+{
+    scoped(fd) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    scoped(pipe) struct pipe out = { -1, -1 }, errors = { -1, -1 };
+    scoped(sockets) struct sockets lifeline = { -1, -1 };
+    pid_t monitor = -1;
+    if (nothing < 0 || pipe_open(&out) < 0 || pipe_open(&errors) < 0 ||
+        sockets_open(&lifeline, SOCK_SEQPACKET) < 0 || (monitor = fork()) < 0)
+        return rein_fail(call, "cannot run %s: %s", argv[0],
+                         errno == EPERM ? "the plugin lacks the `exec` effect" : strerror(errno));
+    if (monitor == 0)
+        monitor_run(lifeline.theirs, &(struct job){ .argv = (char *const *)argv,
+                                                    .fds = { nothing, out.write, errors.write, -1 },
+                                                    .drains = { out.read, errors.read } });
+    drop_fd(&lifeline.theirs);
+
+    struct error err;
+    struct relay relay = { .name = argv[0],
+                           .lifeline = lifeline.ours,
+                           .outputs = { out.read, errors.read },
+                           .sink = &(struct sink){ write_to_call, call },
+                           .seconds = seconds };
+    int status = relay_run(&relay, &(struct cancel){ .fd = call->cancel_fd }, &err);
+    reap_monitors(monitor, relay.survivors || status < 0);
+    if (status < 0)
+        return rein_fail(call, "%s", err.text);
+    if (relay.survivors)
+        rein_format(call, REIN_STDERR, "%s",
+                    "[Something that this started still runs in the background. Its further output "
+                    "is dropped unless it goes to a file.]\n");
+    call->exit_code(call, status);
+    return status;
+}

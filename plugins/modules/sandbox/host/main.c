@@ -1,0 +1,162 @@
+/* rein-host: confines itself, loads one plugin and calls it, as rein says on descriptor 3. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "api/frame.h"
+#include "base/file.h"
+#include "sandbox/host/call.h"
+#include "sandbox/host/confine.h"
+#include "sandbox/host/crash.h"
+
+static const struct rein_plugin *plugin;
+
+static void (*find_function(const char *name))(void)
+{
+    for (const struct rein_export *export = plugin->begin; export < plugin->end; export ++)
+        if (text_is(export->name, name))
+            return export->function;
+    return NULL;
+}
+
+static int explain_dlerror(rein_call *call, const char *path)
+{
+    const char *cause = dlerror();
+    if (text_starts(cause, path))
+        cause += strlen(path) + strlen(": ");
+    if (strstr(cause, "undefined symbol"))
+        return rein_fail(call, "%s; define it, or link the plugin with the library that does",
+                         cause);
+    return rein_fail(call,
+                     "%s; install that library, link it statically, or give the plugin an absolute "
+                     "rpath and its entry `read` on that folder",
+                     cause);
+}
+
+/* From the bytes that rein checked, whatever has become of their file. */
+static int load(rein_call *call, const struct frame *frame)
+{
+    static struct buffer code;
+    buffer_add(&code, frame->bytes, frame->length);
+    int fd = memfd_create("plugin", MFD_CLOEXEC);
+    if (fd < 0 || fd_write_all(fd, code.bytes, code.length) < 0)
+        return rein_fail(call, "cannot hold its code: %m");
+    /* By number, not "self", so that a debugger can read it too. */
+    scoped(memory) char *path = text_format("/proc/%d/fd/%d", getpid(), fd);
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return explain_dlerror(call, path);
+    plugin = dlsym(library, "rein_plugin");
+    if (!plugin || plugin->abi != REIN_ABI)
+        return rein_fail(call, "it does not export `rein_plugin`; use REIN_PLUGIN once, and keep "
+                               "that symbol in any version script");
+    crash_report_for(&code, plugin);
+    return 0;
+}
+
+static int run_hook(struct call *call, const char *name)
+{
+    void (*hook)(void) = plugin ? find_function(name) : NULL;
+    call->public.tool = NULL;
+    call->public.arguments = "{}";
+    return hook ? call_function(call, hook, NULL) : 0;
+}
+
+static int start(struct call *call, json_object *request)
+{
+    call->public.entry = text_copy(json_string(request, "entry"));
+    call->settings = json_object_get(json_get(request, "settings"));
+    return run_hook(call, ".start");
+}
+
+static int run_tool(struct call *call, json_object *request)
+{
+    const char *name = json_string(request, "function");
+    void (*function)(void) = find_function(name);
+    if (!function && text_ends(name, ".preview"))
+        return 0;
+    if (!function)
+        return rein_fail(&call->public,
+                         "the manifest lists `%s`, but the plugin has no such function; "
+                         "define the tool with REIN_TOOL",
+                         name);
+    call->arguments = json_get(request, "arguments");
+    call->public.tool = json_string(request, "tool");
+    call->public.arguments = json_dump(call->arguments);
+    int status = call_function(call, function, json_get(request, "parameters"));
+    call->arguments = NULL;
+    return status;
+}
+
+static void answer(int status)
+{
+    fflush(NULL);
+    frame_send(HOST_STREAM, FRAME_DONE, &(char){ status != 0 }, 1);
+}
+
+/* The command is the first of these argument lists whose program exists. */
+static _Noreturn void become(json_object *choices)
+{
+    signal(SIGXFSZ, SIG_DFL);
+    signal(SIGPIPE, SIG_DFL);
+    json_each(choice, choices) {
+        scoped(memory) const char **argv = json_to_list(choice);
+        execvp(argv[0], (char *const *)argv);
+    }
+    fprintf(stderr, "rein: cannot run %s in the sandbox: %m\n",
+            json_text(json_at(json_last(choices), 0)));
+    _exit(127);
+}
+
+static void obey(struct call *call, const struct frame *frame, char **argv)
+{
+    struct error err;
+    scoped(json) json_object *request = NULL;
+    if (frame->type == FRAME_START || frame->type == FRAME_CALL)
+        request = json_parse_record(frame->bytes, frame->length, &err);
+    else if (frame->type != FRAME_LOAD && frame->length)
+        json_parse(frame->bytes, frame->length, &request, &err);
+
+    switch (frame->type) {
+    case FRAME_PRELOAD:
+        setenv("LD_PRELOAD", json_text(request), 1);
+        fcntl(HOST_STREAM, F_SETFD, 0);
+        execv("/proc/self/exe", argv);
+        _exit(126);
+    case FRAME_CONFINE:
+        if (confine(request, &err) == 0)
+            return;
+        fprintf(stderr, "rein-host: %s\n", err.text);
+        _exit(126);
+    case FRAME_EXEC:
+        become(request);
+    case FRAME_LOAD:
+        return answer(load(&call->public, frame));
+    case FRAME_START:
+        return answer(start(call, request));
+    case FRAME_CALL:
+        return answer(run_tool(call, request));
+    case FRAME_STOP:
+        answer(run_hook(call, ".stop"));
+        _exit(0);
+    default: /* a FRAME_CANCEL, whose call has ended */
+        return;
+    }
+}
+
+int main(int, char **argv)
+{
+    if (fcntl(HOST_STREAM, F_SETFD, FD_CLOEXEC) < 0) {
+        fputs("rein-host is started by rein. To try a plugin, use `rein call`.\n", stderr);
+        return FAULT_USAGE;
+    }
+    /* A write that fails should be an error for the tool to report. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+
+    struct buffer storage = { 0 };
+    for (struct frame frame; frame_receive(HOST_STREAM, &storage, &frame);)
+        obey(call_get(), &frame, argv);
+    _exit(0); /* a plugin's threads and exit handlers get no say */
+}

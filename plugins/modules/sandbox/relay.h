@@ -1,0 +1,33 @@
+/* The client's side of a monitor: pass a program's output on until the program ends. */
+#pragma once
+#include <poll.h>
+
+#include "api/tool.h"
+#include "sandbox/monitor.h"
+
+/* How often a busy program's processes are counted, where the kernel does not limit them. */
+#define POLICE_SECONDS 0.1
+
+struct relay {
+    const char *name; /* for messages */
+    int lifeline;
+    int outputs[2]; /* its stdout and stderr, or -1 */
+    const struct sink *sink;
+    double seconds; /* 0: no limit */
+    int processes;  /* 0: no limit */
+    /* If set, called with the sink's context after every wait, and ten times a second at least. It
+     * may change what else is waited for. */
+    void (*tend)(void *context, struct pollfd *also);
+    struct pollfd also;
+
+    bool survivors; /* set if something that it started still runs */
+};
+
+/* Gives the exit status. On -1, all that the program started has been ended. */
+int relay_run(struct relay *relay, const struct cancel *cancel, struct error *err);
+
+/* Pass on what a pipe or pty holds now, but not what a busy writer goes on adding. */
+void relay_flush(int fd, enum channel channel, const struct sink *sink);
+
+/* Set `err` for a monitor's MONITOR_TOO_MANY, and give -1. */
+int relay_too_many(int limit, struct error *err);

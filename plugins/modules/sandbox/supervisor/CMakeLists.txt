@@ -1,0 +1,6 @@
+# Static, so that it runs in any image, and so without sanitizers.
+add_executable(rein-supervisor main.c ../monitor.c ../descendants.c)
+rein_sees(rein-supervisor core/base plugins/modules/sandbox)
+target_compile_options(rein-supervisor PRIVATE -fno-sanitize=all)
+target_link_options(rein-supervisor PRIVATE -static-pie -fno-sanitize=all)
+rein_place(rein-supervisor libexec/rein)

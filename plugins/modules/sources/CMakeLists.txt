@@ -1,0 +1,1 @@
+rein_library(sources SEES plugins/modules/net LINKS rein_net)

@@ -1,0 +1,35 @@
+/* Objects in S3, or in a store that speaks its API. */
+#pragma once
+#include <pthread.h>
+
+#include "api/config.h"
+#include "api/event.h"
+#include "net/aws.h"
+
+#define S3_SCHEME "s3://"
+
+struct s3 {
+    const char *source; /* s3://BUCKET/KEY */
+    char *key, *bucket_url, *region;
+    struct aws aws;
+    pthread_mutex_t lock; /* over `aws` */
+    const struct listener *listener;
+    struct cancel *cancel;
+};
+
+int s3_open(struct s3 *s3, const struct config *config, const char *source,
+            const struct listener *listener, struct cancel *cancel, struct error *err);
+void drop_s3(struct s3 *s3);
+
+/* One signed GET, with retries. A status other than 2xx is an error. `restart`, unless NULL, is
+ * called with the request's context before each try. [any thread] */
+int s3_get(struct s3 *s3, struct http *http, struct http_request *request,
+           void (*restart)(void *context), struct http_response *response, struct error *err);
+char *s3_object_url(const struct s3 *s3, const char *key);
+
+/* What the source names, as [{key, name, size, tag}]: the object itself, with an empty name, or
+ * else all under it as a folder. */
+json_object *s3_find(struct s3 *s3, struct error *err);
+
+/* download.c: fetch those objects to the path `to`, in parts, side by side. */
+int s3_download(struct s3 *s3, json_object *objects, const char *to, struct error *err);
