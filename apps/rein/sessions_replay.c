@@ -62,7 +62,8 @@ static void call_again(struct replay *replay, json_object *then)
     struct agent *agent = replay->scratch.console.agent;
     const char *name = json_string(then, "name") ?: "";
     const struct tool *tool = tools_find(&agent->tools, name);
-    if (text_is(name, "final_answer") || (tool && text_is(tool->plugin, BUILT_IN_PLUGIN)) ||
+    if (text_is(name, "final_answer") ||
+        (tool && text_is(tool->plugin, shipped_modules.built_in_name)) ||
         cancel_check(agent->cancel, &(struct error){ 0 }) < 0)
         return;
     if (tool && tool->effects & (EFFECT_NETWORK | EFFECT_DESTRUCTIVE) && !replay->reaches_outside) {
