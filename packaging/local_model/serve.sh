@@ -47,12 +47,14 @@ serve_with_ollama() {
     await_server /api/version || return
 
     # The file is linked in, not copied. Ollama knows a layer by a digest, which it does not check.
+    # Its usual penalty on repeats keeps a model from copying text exactly, as an edit must.
     local digest template='' answer
     digest=$(printf '%064d' 0)
     ln -s "$(realpath "$1")" "$store/blobs/sha256-$digest"
     case ${1##*/} in Qwen3-* | SmolLM3-*) template=$(<"$LOCAL_MODEL/template.gotmpl")$'\n' ;; esac
     template=${template//\"/\\\"}
     answer=$(ask_server /api/create -d "{\"model\": \"$2\", \"stream\": false,
+        \"parameters\": {\"repeat_penalty\": 1},
         \"files\": {\"model.gguf\": \"sha256:$digest\"}, \"template\": \"${template//$'\n'/\\n}\"}") ||
         { echo "Ollama cannot load $1: $answer" >&2 && return 1; }
     chmod -R a-w "$store"
