@@ -1,4 +1,4 @@
-/* A language model behind one of the four APIs. [one thread at a time] */
+/* A language model behind a driver. [one thread at a time] */
 #pragma once
 #include "api/config.h"
 #include "api/event.h"
@@ -26,6 +26,14 @@ struct request {
     json_object *extra; /* more members for the body; may be NULL */
 };
 
+struct model {
+    const struct model_driver *driver;
+    char *provider, *name; /* `name` is NULL for model_list */
+    long window;
+    bool is_priced;
+    void *state; /* the driver's */
+};
+
 /* `name` is PROVIDER/NAME, or NULL for the config's `model`. Connects at the first request. */
 struct model *model_open(const struct config *config, const char *name, struct error *err);
 void drop_model(struct model **model);
@@ -35,7 +43,6 @@ const char *model_name(const struct model *model);
 
 /* In tokens; 0 where unknown. The window may be learnt from the server as requests go. */
 long model_window(const struct model *model);
-long model_output_cap(const struct model *model);
 
 /* Whether the config gives its prices. */
 bool model_is_priced(const struct model *model);
@@ -57,3 +64,16 @@ int model_check(struct model *model, struct cancel *cancel, struct error *err);
 /* The names that a provider's server lists. */
 json_object *model_list(const struct config *config, const char *provider, struct cancel *cancel,
                         struct error *err);
+
+/* A provider's `api` chooses its driver; the first is the default. Only `ask` is required. */
+struct model_driver {
+    const char *api;
+    /* Start slow loading on a thread. If true, the caller joins it before the process exits. */
+    bool (*preload)(pthread_t *thread);
+    /* May correct any member of the model. `close` follows even if it fails. */
+    int (*open)(struct model *model, const struct config *config, struct error *err);
+    void (*close)(struct model *model);
+    typeof(model_ask) *ask;
+    typeof(model_check) *check;
+    json_object *(*list)(struct model *model, struct cancel *cancel, struct error *err);
+};

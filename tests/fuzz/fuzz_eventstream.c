@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "fuzz.h"
-#include "models/stream.h"
+#include "models/converse/converse.h"
 
 static int hear(void *, const char *, const char *, const char *text, size_t length, struct error *)
 {

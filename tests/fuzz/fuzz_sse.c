@@ -2,6 +2,7 @@
 #include "fuzz.h"
 #include "models/api.h"
 
+extern const struct api chat_api, responses_api, messages_api, converse_api;
 static const struct api *const apis[] = { &chat_api, &responses_api, &messages_api, &converse_api };
 
 struct heard {

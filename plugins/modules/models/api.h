@@ -1,10 +1,22 @@
-/* The inside of a model, and what each API provides. */
+/* The client that speaks to a model's server, and what each API provides to it. */
 #pragma once
 #include "api/model.h"
+#include "base/strings.h"
 #include "models/quirks.h"
 #include "models/reply.h"
 #include "models/stream.h"
-#include "net/aws.h"
+#include "net/http.h"
+
+/* A provider's settings, with the model's own and the global ones over them. */
+struct settings {
+    json_object *written; /* owns the rest; an API parses its own keys of it when it opens */
+    const char *base_url, *socket, *key_variable;
+    json_object *headers, *body, *prices, *temperature; /* each may be NULL */
+    long output_cap;                                    /* 0: not set */
+    int64_t retries;
+    double silence_seconds;
+    bool caches, has_vision, is_guided;
+};
 
 /* What is left out of requests because the server has refused it. */
 struct concessions {
@@ -22,21 +34,24 @@ struct body {
     struct concessions concessions;
 };
 
-struct model {
+/* The `state` of a model. */
+struct client {
+    struct model *model;
     const struct api *api;
     const struct dialect *dialect;
     const struct family *family;
-    char *name, *provider;  /* PROVIDER/NAME and PROVIDER */
-    const char *id;         /* NAME */
-    json_object *settings;  /* the provider's, with the model's own and the global ones over them */
+    const char *id;  /* the NAME of PROVIDER/NAME */
+    bool is_default; /* only the provider was named */
+    struct settings settings;
     char *base_url, *query; /* the address up to any `?`, and what follows that */
-    char *url_source;       /* the setting or variable that gave it */
-    char *key, *region;
+    char *path;             /* where requests go, under base_url */
+    char *url_source;       /* the setting or variable that gave the address */
+    char *key;
+    void *signer;           /* the API's own */
+    struct strings secrets; /* what no message may show */
     /* These start as the config has them, and give way where the server refuses them. */
     const char *effort;
     bool reasoning_off, must_reason, refuses_summaries, refuses_eager_calls;
-    long window;
-    struct aws aws;
     struct http *http;
     struct body body;
 
@@ -48,56 +63,91 @@ struct model {
 
 /* Messages of one side, which an API may have to merge into one. */
 struct run {
-    const struct model *model;
+    const struct client *client;
     const struct request *request;
     const struct concessions *concessions;
     size_t first, end;
     bool is_last;
 };
 
+/* An API over HTTP. Only the driver and the members for the wire format are required. */
 struct api {
-    const char *name;
-    const char *path; /* under base_url; Converse puts the model before it */
+    struct model_driver driver; /* CLIENT_DRIVER, and `list` */
+
+    /* Address and credentials. */
+    const char *path;
+    const char *key_variable; /* unless the provider names another */
+    /* May set the client's `base_url` if that is NULL, its `path` and its `signer`. */
+    int (*open)(struct client *client, const struct config *config, struct error *err);
+    void (*close)(struct client *client);
+    /* In place of a bearer token. `key` may be NULL. */
+    void (*add_key)(json_object *headers, const char *key);
+    /* Where there is no key. */
+    int (*sign)(struct client *client, struct http_request *request, struct cancel *cancel,
+                struct error *err);
+
+    /* The wire format. */
     const char *messages_key;
+    size_t id_limit; /* of a call's id */
     stream_feed *feed;
     /* The request without its messages. `cap` is 0 to leave the output limit to the server. */
-    json_object *(*head)(const struct model *model, const struct request *request, long cap);
+    json_object *(*head)(const struct client *client, const struct request *request, long cap);
     void (*encode)(json_object *out, const struct run *run);
     void (*decode)(struct reply *reply, const char *name, json_object *data);
     /* After the last event: set `reply->native`. May be NULL. */
     void (*finish)(struct reply *reply);
-    const char *cursor; /* the parameter that asks for the next page of models */
-    bool serves_claude;
+
+    /* Traits. */
+    const char *cursor;    /* the parameter that asks for the next page of models */
+    const char *successor; /* an API that the server's error may point to */
+    enum { SWITCH_NONE, SWITCH_ALWAYS, SWITCH_BY_DIALECT } reasoning_switch;
+    bool needs_cap, needs_plain_ids, serves_claude, takes_guidance;
+    bool caches_any_model; /* else only Claude, unless the settings say */
 };
 
-extern const struct api chat_api, responses_api, messages_api, converse_api;
+#define CLIENT_DRIVER(name)                                                           \
+    .api = name, .preload = http_preload, .open = client_open, .close = client_close, \
+    .ask = client_ask, .check = client_check
 
-/* ---- provider.c ---- */
+/* ---- settings.c ---- */
 
-/* Like model_open, for a provider alone: `id` may be NULL. */
-struct model *provider_open(const struct config *config, const char *provider, const char *id,
-                            struct error *err);
+/* Make it the client of that model of its provider, or with NULL, of the provider alone. */
+int client_choose(struct client *client, const struct config *config, const char *id,
+                  struct error *err);
+/* 0 leaves it to the server. */
+long client_output_cap(const struct client *client);
+
+/* ---- client.c ---- */
+
+int client_open(struct model *model, const struct config *config, struct error *err);
+void client_close(struct model *model);
 /* The base URL with a path added, and more of a query unless that is NULL. */
-char *provider_url(const struct model *model, const char *path, const char *query);
+char *client_url(const struct client *client, const char *path, const char *query);
 /* Send with the provider's headers and credentials. */
-int provider_send(struct model *model, struct http_request *request, struct http_response *response,
-                  struct cancel *cancel, struct error *err);
+int client_send(struct client *client, struct http_request *request, struct http_response *response,
+                struct cancel *cancel, struct error *err);
 /* The text with any of those credentials starred out. */
-char *provider_redact(const struct model *model, const char *text);
+char *client_redact(const struct client *client, const char *text);
+
+/* ---- ask.c ---- */
+
+typeof(model_ask) client_ask;
 
 /* ---- body.c ---- */
 
-void body_update(struct body *body, const struct model *model, const struct request *request);
+void body_update(struct body *body, const struct client *client, const struct request *request);
 void drop_body(struct body *body);
 
-/* ---- window.c ---- */
+/* ---- lookup.c ---- */
+
+int client_check(struct model *model, struct cancel *cancel, struct error *err);
+json_object *client_list(struct model *model, struct cancel *cancel, struct error *err);
 
 /* After a reply: learn a local server's window, and warn if it seems to drop part of the prompt. */
-void window_watch(struct model *model, const struct request *request, json_object *reply,
+void window_watch(struct client *client, const struct request *request, json_object *reply,
                   const struct listener *listener, struct cancel *cancel);
 
-/* ---- portable.c: history and tools in forms that servers accept. Results are the caller's. ----
- */
+/* ---- portable.c: history in forms that servers accept. Results are the caller's. ---- */
 
 #define each_message(message, run)                                                               \
     for (size_t message##_index = (run)->first; message##_index < (run)->end; message##_index++) \
@@ -112,7 +162,8 @@ json_object *portable_text(const struct run *run, size_t index);
 json_object *portable_images(const struct run *run, size_t index, bool as_urls);
 /* An assistant message as [{kind, text?, signature?, call?}], with no blank text. */
 json_object *portable_blocks(const struct run *run, size_t index);
-json_object *portable_id(const char *id, size_t limit, bool is_strict);
+/* Of a call or its result. */
+json_object *portable_id(const struct run *run, json_object *call);
 json_object *portable_name(json_object *call);
 /* An object, or its text; `{}` for what does not parse. */
 json_object *portable_arguments(const struct run *run, json_object *call, bool as_text);
@@ -122,12 +173,12 @@ void array_extend(json_object *to, json_object *from);
 /* ---- tools.c: tools' schemas in forms that servers accept ---- */
 
 /* Each offered tool as `describe` gives it; NULL if there are none. */
-json_object *portable_tools(const struct model *model, const struct request *request,
+json_object *portable_tools(const struct client *client, const struct request *request,
                             json_object *(*describe)(const struct tool *tool, json_object *schema));
 /* Give arguments the names that the model knows, or with `back`, those that the tool does. False
  * if they are the same. */
-bool portable_rename(const struct model *model, const struct request *request, json_object *call,
+bool portable_rename(const struct client *client, const struct request *request, json_object *call,
                      json_object *arguments, bool back);
 
-/* messages.c: Claude's `thinking` and `output_config`, which Bedrock passes on. */
-void claude_set_thinking(json_object *fields, const struct model *model, long cap);
+/* messages/messages.c: Claude's `thinking` and `output_config`, which Bedrock passes on. */
+void claude_set_thinking(json_object *fields, const struct client *client, long cap);

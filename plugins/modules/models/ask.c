@@ -1,11 +1,9 @@
 /* One reply from the model: send, stream, and try again where that can help. */
 #include "base/clock.h"
-#include "base/text.h"
 #include "models/failure.h"
-#include "models/guided.h"
+#include "models/guided/guided.h"
 
 enum {
-    RETRIES = 5,
     UNREACHABLE_RETRIES = 2, /* nothing there is more often a wrong address than a restart */
     THROTTLE_FACTOR = 6,
     WAIT_LIMIT = 120,
@@ -15,7 +13,7 @@ enum {
 };
 
 struct attempt {
-    struct model *model;
+    struct client *client;
     struct reply reply;
     struct stream stream;
     size_t received;
@@ -50,7 +48,7 @@ static int on_event(void *context, const char *name, const char *detail, const c
         reply_fail(&attempt->reply,
                    *detail ? json_make("type", detail, "error", take(data)) : take(data));
     else if (json_is(data, object))
-        attempt->model->api->decode(&attempt->reply, name, data);
+        attempt->client->api->decode(&attempt->reply, name, data);
     else if (memchr(text, '{', length)) /* to skip it could drop part of a call */
         return fail(err, "an event of the reply is not JSON");
     attempt->is_endless = attempt->reply.count > BLOCK_LIMIT;
@@ -65,28 +63,19 @@ static int on_bytes(void *context, const char *bytes, size_t length, struct erro
     if (!attempt->has_events && attempt->received <= OPENING_LIMIT)
         buffer_add(&attempt->opening, bytes, length);
     size_t before = attempt->reply.pieces;
-    if (attempt->model->api->feed(&attempt->stream, bytes, length, err) < 0)
+    if (attempt->client->api->feed(&attempt->stream, bytes, length, err) < 0)
         return -1;
     return attempt->reply.pieces == before ? HTTP_KEEP_ALIVE : 0;
 }
 
-/* A last event may lack its blank line, and an error may come as plain JSON under HTTP 200. */
+/* An error may come as plain JSON under HTTP 200. */
 static int drain(struct attempt *attempt, struct error *err)
 {
-    if (attempt->model->api->feed == sse_feed && sse_feed(&attempt->stream, "\n\n", 2, err) < 0)
+    if (attempt->client->api->feed(&attempt->stream, "", 0, err) < 0)
         return -1;
     return attempt->has_events ? 0
                                : on_event(attempt, "", "", buffer_text(&attempt->opening),
                                           attempt->opening.length, err);
-}
-
-static char *url_of(const struct model *model)
-{
-    scoped(memory) char *id = url_encode(model->id, "");
-    scoped(memory) char *path = model->api == &converse_api
-                                    ? text_format("/model/%s%s", id, model->api->path)
-                                    : text_copy(model->api->path);
-    return provider_url(model, path, NULL);
 }
 
 static double cost_of(json_object *prices, json_object *usage)
@@ -98,36 +87,35 @@ static double cost_of(json_object *prices, json_object *usage)
     return cost / 1e6;
 }
 
-static void restore_names(const struct model *model, const struct request *request,
+static void restore_names(const struct client *client, const struct request *request,
                           json_object *call)
 {
     const char *text = json_string(call, "arguments");
     scoped(json) json_object *arguments =
         json_parse_object(text, strlen(text), &(struct error){ 0 });
-    if (arguments && portable_rename(model, request, call, arguments, true))
+    if (arguments && portable_rename(client, request, call, arguments, true))
         json_set(call, "arguments", json_dump(arguments));
 }
 
 static json_object *event_of(struct attempt *attempt, const struct request *request)
 {
-    const struct model *model = attempt->model;
+    const struct client *client = attempt->client;
     reply_flush(&attempt->reply);
-    if (model->api->finish)
-        model->api->finish(&attempt->reply);
+    if (client->api->finish)
+        client->api->finish(&attempt->reply);
     json_object *event = reply_to_event(&attempt->reply, request->messages);
     json_each(call, json_get(event, "calls"))
-        restore_names(model, request, call);
-    json_set(event, "model", model->name);
-    if (model_is_priced(model))
-        json_set(event, "cost",
-                 cost_of(json_get(model->settings, "prices"), json_get(event, "usage")));
+        restore_names(client, request, call);
+    json_set(event, "model", client->model->name);
+    if (client->settings.prices)
+        json_set(event, "cost", cost_of(client->settings.prices, json_get(event, "usage")));
     if (attempt->reply.native && !reply_is_refused(&attempt->reply))
-        json_set(event, "native", json_make(model->api->name, take(attempt->reply.native)));
+        json_set(event, "native", json_make(client->api->driver.api, take(attempt->reply.native)));
     return event;
 }
 
 struct asking {
-    struct model *model;
+    struct client *client;
     const struct request *request;
     struct body *body;
     const struct listener *listener;
@@ -138,18 +126,18 @@ struct asking {
 
 static json_object *try_once(struct asking *asking, struct error *err)
 {
-    struct model *model = asking->model;
-    scoped(attempt) struct attempt attempt = { model, .reply.listener = asking->listener,
+    struct client *client = asking->client;
+    scoped(attempt) struct attempt attempt = { client, .reply.listener = asking->listener,
                                                .stream = { on_event, &attempt,
                                                            .after_return = false } };
     scoped(http_response) struct http_response response = { 0 };
-    scoped(memory) char *url = url_of(model);
-    body_update(asking->body, model, asking->request);
+    scoped(memory) char *url = client_url(client, client->path, NULL);
+    body_update(asking->body, client, asking->request);
     struct http_request request = { url, .body = &asking->body->text, .receive = on_bytes,
                                     .context = &attempt };
     asking->diagnosis = (struct diagnosis){ .wait = -1 };
 
-    bool is_broken = provider_send(model, &request, &response, asking->cancel, err) < 0 ||
+    bool is_broken = client_send(client, &request, &response, asking->cancel, err) < 0 ||
                      (http_is_success(&response) && drain(&attempt, err) < 0);
     /* A refusal stands whatever follows it, so that it is never tried again. */
     if (reply_is_refused(&attempt.reply) && (!is_broken || err->fault == FAULT_FAILED))
@@ -157,7 +145,7 @@ static json_object *try_once(struct asking *asking, struct error *err)
     if (is_broken) {
         if (response.is_unreachable) {
             error_set(err, FAULT_FAILED, "%s; start the server, or check %s", err->text,
-                      model->url_source);
+                      client->url_source);
             response.is_passing = asking->retries < UNREACHABLE_RETRIES;
         }
         if (err->fault == FAULT_FAILED && !attempt.is_endless &&
@@ -169,12 +157,13 @@ static json_object *try_once(struct asking *asking, struct error *err)
     if (!http_is_success(&response)) {
         scoped(json) json_object *body =
             parse_leniently(buffer_text(&response.body), response.body.length);
-        asking->diagnosis = diagnose(model, response.status, body, err);
+        asking->diagnosis = diagnose(client, response.status, body, err);
     } else if (attempt.reply.failure) {
-        asking->diagnosis = diagnose(model, 200, attempt.reply.failure, err);
+        asking->diagnosis = diagnose(client, 200, attempt.reply.failure, err);
     } else if (!attempt.reply.stop) {
         asking->diagnosis.remedy = REMEDY_RETRY;
-        error_set(err, FAULT_FAILED, "%s: the reply ended before it was complete", model->name);
+        error_set(err, FAULT_FAILED, "%s: the reply ended before it was complete",
+                  client->model->name);
     } else {
         return event_of(&attempt, asking->request);
     }
@@ -183,10 +172,10 @@ static json_object *try_once(struct asking *asking, struct error *err)
 
 static bool ask_for_less(struct asking *asking, const struct error *err)
 {
-    const char *how = concede(asking->model, asking->body, asking->request, &asking->diagnosis);
+    const char *how = concede(asking->client, asking->body, asking->request, &asking->diagnosis);
     if (!how)
         return false;
-    asking->body->settled_length = asking->model->body.settled_length = 0;
+    asking->body->settled_length = asking->client->body.settled_length = 0;
     scoped(memory) char *text = text_format("%s; sending it again %s", err->text, how);
     event_emit(asking->listener, json_make("type", "retry", "text", text, "seconds", 0));
     return true;
@@ -202,7 +191,7 @@ static int wait_to_retry(struct asking *asking, struct error *err)
 {
     double asked = asking->diagnosis.wait, seconds = asked >= 0 ? asked : backoff(asking);
     if (asking->diagnosis.remedy != REMEDY_RETRY ||
-        asking->retries++ >= json_int(asking->model->settings, "retries", RETRIES))
+        asking->retries++ >= asking->client->settings.retries)
         return -1;
     if (seconds > WAIT_LIMIT)
         return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later",
@@ -213,14 +202,15 @@ static int wait_to_retry(struct asking *asking, struct error *err)
     return cancel_sleep(asking->cancel, seconds, err);
 }
 
-json_object *model_ask(struct model *model, const struct request *request,
-                       const struct listener *listener, struct cancel *cancel, bool *overflow,
-                       struct error *err)
+json_object *client_ask(struct model *model, const struct request *request,
+                        const struct listener *listener, struct cancel *cancel, bool *overflow,
+                        struct error *err)
 {
-    if (json_flag(model->settings, "guided", false) && request->tools && request->tools->count)
+    struct client *client = model->state;
+    if (client->settings.is_guided && request->tools && request->tools->count)
         return guided_ask(model, request, listener, cancel, overflow, err);
     scoped(body) struct body aside = { 0 };
-    struct asking asking = { model,    request, request->edition ? &model->body : &aside,
+    struct asking asking = { client,   request, request->edition ? &client->body : &aside,
                              listener, cancel,  .retries = 0 };
     double start = clock_now();
     json_object *event;
@@ -233,9 +223,9 @@ json_object *model_ask(struct model *model, const struct request *request,
         return NULL;
     asking.body->concessions.accepted = json_count(request->messages);
     json_set(event, "ms", (int64_t)((clock_now() - start) * 1000));
-    window_watch(model, request, event, listener, cancel);
+    window_watch(client, request, event, listener, cancel);
     json_set(event, "window", model->window ? json_of(model->window) : NULL);
-    json_set(event, "output_cap",
-             model_output_cap(model) ? json_of(model_output_cap(model)) : NULL);
+    long cap = client_output_cap(client);
+    json_set(event, "output_cap", cap ? json_of(cap) : NULL);
     return event;
 }

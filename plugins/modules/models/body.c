@@ -2,12 +2,13 @@
  * did, and a round costs the same however long the conversation is. */
 #include "models/api.h"
 
-static void write_head(struct body *body, const struct model *model, const struct request *request)
+static void write_head(struct body *body, const struct client *client,
+                       const struct request *request)
 {
-    const char *key = model->api->messages_key;
-    scoped(json) json_object *head = model->api->head(
-        model, request, body->concessions.output_cap ? 0 : model_output_cap(model));
-    json_update(head, json_get(model->settings, "body"));
+    const char *key = client->api->messages_key;
+    scoped(json) json_object *head = client->api->head(
+        client, request, body->concessions.output_cap ? 0 : client_output_cap(client));
+    json_update(head, client->settings.body);
     json_update(head, request->extra);
     scoped(json) json_object *opening = json_object_get(json_get(head, key));
     json_object_object_del(head, key);
@@ -29,19 +30,19 @@ static bool is_assistant(const struct request *request, size_t index)
     return event_is(json_at(request->messages, index), "assistant");
 }
 
-void body_update(struct body *body, const struct model *model, const struct request *request)
+void body_update(struct body *body, const struct client *client, const struct request *request)
 {
     if (body->edition != request->edition) {
         json_object_put(body->concessions.images);
         body->concessions = (struct concessions){ .output_cap = body->concessions.output_cap };
     }
     if (body->edition != request->edition || !body->settled_length)
-        write_head(body, model, request);
+        write_head(body, client, request);
     body->edition = request->edition;
     buffer_set_length(&body->text, body->settled_length);
 
     size_t count = json_count(request->messages);
-    struct run run = { model, request, &body->concessions, .end = body->settled_count };
+    struct run run = { client, request, &body->concessions, .end = body->settled_count };
     while (run.end < count) {
         /* The last run is not settled: it may yet grow, and it carries the cache mark. */
         body->settled_length = body->text.length;
@@ -51,7 +52,7 @@ void body_update(struct body *body, const struct model *model, const struct requ
             run.end++;
         run.is_last = run.end == count;
         scoped(json) json_object *items = json_object_new_array();
-        model->api->encode(items, &run);
+        client->api->encode(items, &run);
         json_each(item, items) {
             json_write(&body->text, item);
             buffer_add_char(&body->text, ',');

@@ -37,17 +37,18 @@ static bool drop_reasoning(struct concessions *made, json_object *messages)
 }
 
 /* From none to little, and from that to whatever the model does unasked. */
-static const char *allow_reasoning(struct model *model)
+static const char *allow_reasoning(struct client *client)
 {
     bool has_switch =
-        model->api == &responses_api || (model->api == &chat_api && model->dialect->reasoning_off);
-    if (model->reasoning_off && has_switch) {
-        model->reasoning_off = false;
-        model->must_reason = true;
-        model->effort = "low";
+        client->api->reasoning_switch == SWITCH_ALWAYS ||
+        (client->api->reasoning_switch == SWITCH_BY_DIALECT && client->dialect->reasoning_off);
+    if (client->reasoning_off && has_switch) {
+        client->reasoning_off = false;
+        client->must_reason = true;
+        client->effort = "low";
         return "with a low effort of reasoning";
     }
-    return model->must_reason && take(model->effort) ? "with no effort of reasoning named" : NULL;
+    return client->must_reason && take(client->effort) ? "with no effort of reasoning named" : NULL;
 }
 
 static bool raise_flag(bool *flag)
@@ -55,7 +56,7 @@ static bool raise_flag(bool *flag)
     return !*flag && (*flag = true);
 }
 
-const char *concede(struct model *model, struct body *body, const struct request *request,
+const char *concede(struct client *client, struct body *body, const struct request *request,
                     const struct diagnosis *diagnosis)
 {
     struct concessions *made = &body->concessions;
@@ -70,13 +71,13 @@ const char *concede(struct model *model, struct body *body, const struct request
     case REMEDY_DROP_REASONING:
         return drop_reasoning(made, messages) ? "without earlier reasoning" : NULL;
     case REMEDY_DROP_SUMMARIES:
-        return raise_flag(&model->refuses_summaries) ? "without asking for summaries" : NULL;
+        return raise_flag(&client->refuses_summaries) ? "without asking for summaries" : NULL;
     case REMEDY_DROP_EAGER_CALLS:
-        return raise_flag(&model->refuses_eager_calls) ? "without that member" : NULL;
+        return raise_flag(&client->refuses_eager_calls) ? "without that member" : NULL;
     case REMEDY_ALLOW_REASONING:
-        return allow_reasoning(model);
+        return allow_reasoning(client);
     case REMEDY_COMPACT:
-        return diagnosis->blames_cap && model_output_cap(model) && raise_flag(&made->output_cap)
+        return diagnosis->blames_cap && client_output_cap(client) && raise_flag(&made->output_cap)
                    ? "without the output cap"
                    : NULL;
     default:

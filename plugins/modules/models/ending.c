@@ -2,7 +2,6 @@
  */
 #include <fnmatch.h>
 
-#include "base/text.h"
 #include "models/reply.h"
 
 static const struct ending {

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <time.h>
 
-#include "base/text.h"
-
 #define mentions(text, ...) mentions_any(text, (const char *const[]){ __VA_ARGS__, NULL })
 
 static bool mentions_any(const char *text, const char *const *phrases)
@@ -159,43 +157,46 @@ static enum remedy remedy_for(struct http *http, long status, json_object *body,
     return is_passing(http, status, body, all) ? REMEDY_RETRY : REMEDY_NONE;
 }
 
-static char *cure_for(const struct model *model, long status, const char *all)
+static char *cure_for(const struct client *client, long status, const char *all)
 {
-    const char *variable = json_string(model->settings, "api_key_env");
+    const char *variable = client->settings.key_variable;
     if (is_safety_stop(all))
         return text_copy("; the provider blocked this, so it is not sent again");
     if ((status == 401 || status == 403) && variable)
         return text_format("; check the key in %s", variable);
     if (status == 401 || status == 403)
-        return text_format("; check providers.%s.api_key_env or its credentials", model->provider);
+        return text_format("; check providers.%s.api_key_env or its credentials",
+                           client->model->provider);
     if (status == 404 || (status >= 300 && status < 400))
-        return text_format("; check %s, and the name against `rein models`", model->url_source);
+        return text_format("; check %s, and the name against `rein models`", client->url_source);
     if (mentions(all, "no user query found"))
         return text_copy("; the server cut the prompt: raise OLLAMA_CONTEXT_LENGTH");
-    if (model->api == &chat_api && mentions(all, "/v1/responses"))
-        return text_format("; set providers.%s.api to `responses`", model->provider);
+    const char *successor = client->api->successor;
+    scoped(memory) char *path = successor ? text_format("/v1/%s", successor) : NULL;
+    if (path && mentions(all, path))
+        return text_format("; set providers.%s.api to `%s`", client->model->provider, successor);
     return text_copy("");
 }
 
-struct diagnosis diagnose(const struct model *model, long status, json_object *body,
+struct diagnosis diagnose(const struct client *client, long status, json_object *body,
                           struct error *err)
 {
     json_object *error = unwrap(body);
     int64_t code = json_int(error, "code", 0);
     scoped(memory) char *message = message_of(error);
     scoped(memory) char *all =
-        text_format("%s %s", json_dump(body), http_header(model->http, "x-amzn-errortype") ?: "");
-    scoped(memory) char *cure = cure_for(model, status, all),
+        text_format("%s %s", json_dump(body), http_header(client->http, "x-amzn-errortype") ?: "");
+    scoped(memory) char *cure = cure_for(client, status, all),
                         *heading = text_format("HTTP %ld", status);
-    scoped(memory) char *safe = provider_redact(model, message);
-    error_set(err, FAULT_FAILED, "%s: %s: %.*s%s", model->name,
+    scoped(memory) char *safe = client_redact(client, message);
+    error_set(err, FAULT_FAILED, "%s: %s: %.*s%s", client->model->name,
               status == 200 ? "the reply failed" : heading,
               (int)utf8_prefix(safe, strnlen(safe, 800)), safe, cure);
 
     struct diagnosis diagnosis = {
-        remedy_for(model->http, status == 200 && code >= 400 && code < 600 ? code : status, body,
+        remedy_for(client->http, status == 200 && code >= 400 && code < 600 ? code : status, body,
                    all),
-        wait_asked(model->http, error, message), .status = status == 200 ? 0 : status,
+        wait_asked(client->http, error, message), .status = status == 200 ? 0 : status,
         .is_throttle = status == 429 || code == 429 ||
                        mentions(all, "throttl", "rate_limit", "too_many_requests")
     };

@@ -24,7 +24,7 @@ struct diagnosis {
 };
 
 /* `status` is 200 for an error inside a stream. Sets `err`. */
-struct diagnosis diagnose(const struct model *model, long status, json_object *body,
+struct diagnosis diagnose(const struct client *client, long status, json_object *body,
                           struct error *err);
 
 /* The seconds in words such as "try again in 1m3.5s"; negative if there are none. */
@@ -32,5 +32,5 @@ double wait_named(const char *message);
 
 /* concede.c: leave what the server refused out of `body` from now on. Gives words for that, or NULL
  * if the request has none of it. */
-const char *concede(struct model *model, struct body *body, const struct request *request,
+const char *concede(struct client *client, struct body *body, const struct request *request,
                     const struct diagnosis *diagnosis);

@@ -2,7 +2,6 @@
 
 #include "api/image.h"
 #include "base/digest.h"
-#include "base/text.h"
 #include "models/api.h"
 
 enum { NAME_LIMIT = 64 };
@@ -24,19 +23,15 @@ json_object *portable_native(const struct run *run, size_t index)
     json_object *message = message_at(run, index);
     bool holds = index >= run->request->unsigned_before &&
                  index >= run->concessions->reasoning_before &&
-                 text_is(json_string(message, "model"), run->model->name);
-    return holds ? json_dig(message, "native", run->model->api->name) : NULL;
-}
-
-static bool has_vision(const struct run *run)
-{
-    return json_flag(run->model->settings, "vision", true);
+                 text_is(json_string(message, "model"), run->client->model->name);
+    return holds ? json_dig(message, "native", run->client->api->driver.api) : NULL;
 }
 
 static size_t images_left_out(const struct run *run, size_t index)
 {
-    return has_vision(run) ? json_object_get_uint64(json_at(run->concessions->images, index))
-                           : json_count(json_get(message_at(run, index), "images"));
+    return run->client->settings.has_vision
+               ? json_object_get_uint64(json_at(run->concessions->images, index))
+               : json_count(json_get(message_at(run, index), "images"));
 }
 
 json_object *portable_text(const struct run *run, size_t index)
@@ -47,7 +42,7 @@ json_object *portable_text(const struct run *run, size_t index)
     const char *text = json_text(copy);
     const char *note =
         !images_left_out(run, index) ? ""
-        : has_vision(run)
+        : run->client->settings.has_vision
             ? "\n[An image is left out: the server refused it, or takes no more images.]"
             : "\n[The image is left out: this model does not take it.]";
     scoped(memory) char *whole =
@@ -98,10 +93,12 @@ static bool is_name_letter(char letter)
     return isascii(letter) && (isalnum(letter) || letter == '_' || letter == '-');
 }
 
-json_object *portable_id(const char *id, size_t limit, bool is_strict)
+json_object *portable_id(const struct run *run, json_object *call)
 {
-    bool fits = strlen(id) <= limit;
-    for (const char *at = id; *at && is_strict; at++)
+    const struct api *api = run->client->api;
+    const char *id = json_string(call, "id");
+    bool fits = strlen(id) <= api->id_limit;
+    for (const char *at = id; *at && api->needs_plain_ids; at++)
         fits &= is_name_letter(*at);
     scoped(memory) char *other =
         fits ? NULL : text_format("call_%.24s", sha256_of(id, strlen(id)).hex);
@@ -121,7 +118,7 @@ json_object *portable_arguments(const struct run *run, json_object *call, bool a
 {
     const char *text = json_string(call, "arguments");
     scoped(json) json_object *parsed = json_parse_object(text, strlen(text), &(struct error){ 0 });
-    if (parsed && portable_rename(run->model, run->request, call, parsed, false))
+    if (parsed && portable_rename(run->client, run->request, call, parsed, false))
         text = json_dump(parsed);
     if (as_text)
         return json_new_text(parsed ? text : "{}");

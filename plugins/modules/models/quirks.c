@@ -30,13 +30,6 @@ static const struct family families[] = {
     { .ids = "*" },
 };
 
-static const struct {
-    const char *regions, *prefix;
-} geographies[] = {
-    { "us-gov-*", "us-gov" },      { "@(us|ca)-*", "us" },        { "eu-*", "eu" },
-    { "ap-northeast-[13]", "jp" }, { "ap-southeast-[24]", "au" }, { "*", "global" },
-};
-
 const struct dialect *dialect_named(const char *name)
 {
     const struct dialect *dialect = &dialects[countof(dialects) - 1];
@@ -51,13 +44,4 @@ const struct family *family_of(const char *id)
     while (i + 1 < countof(families) && fnmatch(families[i].ids, id, 0) != 0)
         i++;
     return &families[i];
-}
-
-const char *geography_of(const char *region)
-{
-    size_t i = 0;
-    while (i + 1 < countof(geographies) &&
-           fnmatch(geographies[i].regions, region, FNM_EXTMATCH) != 0)
-        i++;
-    return geographies[i].prefix;
 }

@@ -32,6 +32,3 @@ struct family {
 /* Never NULL. */
 const struct dialect *dialect_named(const char *name);
 const struct family *family_of(const char *id);
-
-/* The prefix of the inference profiles that an AWS region can call, such as "eu". */
-const char *geography_of(const char *region);

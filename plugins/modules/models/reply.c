@@ -1,7 +1,6 @@
 #include "models/reply.h"
 
 #include "base/digest.h"
-#include "base/text.h"
 
 enum { ID_LIMIT = 64 };
 

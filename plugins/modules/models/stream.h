@@ -1,4 +1,4 @@
-/* The two framings of a streamed reply: server-sent events, and Amazon's binary event stream. */
+/* Cutting a streamed reply into events. stream.c does it for server-sent events. */
 #pragma once
 #include "base/buffer.h"
 #include "base/error.h"
@@ -15,8 +15,8 @@ struct stream {
     bool after_return; /* the last byte was a CR, which an LF may follow */
 };
 
-/* Bytes may be split anywhere. */
+/* Bytes may be split anywhere. A length of 0 ends the stream. */
 typedef int stream_feed(struct stream *stream, const char *bytes, size_t length, struct error *err);
-stream_feed sse_feed, eventstream_feed;
+stream_feed sse_feed;
 
 void drop_stream(struct stream *stream);

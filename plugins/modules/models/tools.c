@@ -49,11 +49,11 @@ static void gather_aliases(json_object *aliases, json_object *schema, bool back)
 }
 
 /* Each name to its alias, or with `back`, each alias to its name. */
-static json_object *aliases_for(const struct model *model, const struct tool *tool, bool back)
+static json_object *aliases_for(const struct client *client, const struct tool *tool, bool back)
 {
     json_object *aliases = json_object_new_object();
     /* A gateway's name or a profile's ARN may hide that the model is Claude. */
-    if (tool && (model->family->is_claude || model->api->serves_claude))
+    if (tool && (client->family->is_claude || client->api->serves_claude))
         gather_aliases(aliases, tool->schema, back);
     return aliases;
 }
@@ -80,11 +80,12 @@ static void rename_throughout(json_object *value, json_object *names)
         rename_throughout(member, names);
 }
 
-bool portable_rename(const struct model *model, const struct request *request, json_object *call,
+bool portable_rename(const struct client *client, const struct request *request, json_object *call,
                      json_object *arguments, bool back)
 {
     scoped(json) json_object *names = aliases_for(
-        model, request->tools ? tools_find(request->tools, json_string(call, "name")) : NULL, back);
+        client, request->tools ? tools_find(request->tools, json_string(call, "name")) : NULL,
+        back);
     rename_throughout(arguments, names);
     return json_object_object_length(names);
 }
@@ -267,17 +268,17 @@ static void flatten_root(json_object *schema)
     }
 }
 
-static json_object *mended(const struct model *model, const struct tool *tool, json_object *sent)
+static json_object *mended(const struct client *client, const struct tool *tool, json_object *sent)
 {
-    scoped(json) json_object *aliases = aliases_for(model, tool, false);
+    scoped(json) json_object *aliases = aliases_for(client, tool, false);
     json_object *schema = json_copy(tool->schema);
-    mend(&(struct mending){ model->dialect, aliases, tool->schema, sent, .depth = 0 }, schema);
+    mend(&(struct mending){ client->dialect, aliases, tool->schema, sent, .depth = 0 }, schema);
     json_set(schema, "type", "object");
     flatten_root(schema);
     return schema;
 }
 
-json_object *portable_tools(const struct model *model, const struct request *request,
+json_object *portable_tools(const struct client *client, const struct request *request,
                             json_object *(*describe)(const struct tool *tool, json_object *schema))
 {
     if (!request->tools || !request->tools->count)
@@ -287,8 +288,8 @@ json_object *portable_tools(const struct model *model, const struct request *req
         const struct tool *tool = request->tools->items[i];
         /* Mending moves some referents, and a first try shows which. */
         scoped(json) json_object *trial =
-            model->dialect->lacks_refs ? NULL : mended(model, tool, tool->schema);
-        json_push(tools, describe(tool, mended(model, tool, trial)));
+            client->dialect->lacks_refs ? NULL : mended(client, tool, tool->schema);
+        json_push(tools, describe(tool, mended(client, tool, trial)));
     }
     return tools;
 }

@@ -26,6 +26,9 @@ struct http_response {
     bool is_unreachable;
 };
 
+/* Start to load the library on another thread, and say whether that thread is there to join. */
+bool http_preload(pthread_t *thread);
+
 struct http *http_open(void);
 void drop_http(struct http **http);
 

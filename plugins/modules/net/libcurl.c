@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "net/http.h"
+
 struct libcurl curl;
 static struct error outcome;
 
@@ -38,20 +40,26 @@ static void *load_early(void *)
     return NULL;
 }
 
-struct preload libcurl_preload(void)
+bool http_preload(pthread_t *thread)
 {
-    struct preload preload = { 0 };
     cpu_set_t others;
     if (sched_getaffinity(0, sizeof others, &others) < 0)
-        return preload;
+        return false;
     /* A scheduler that packs short tasks would make the two threads take turns on one core. */
     CPU_CLR(sched_getcpu(), &others);
     pthread_attr_t elsewhere;
     pthread_attr_init(&elsewhere);
     pthread_attr_setaffinity_np(&elsewhere, sizeof others, &others);
-    preload.started =
-        CPU_COUNT(&others) && pthread_create(&preload.thread, &elsewhere, load_early, NULL) == 0;
+    bool has_started =
+        CPU_COUNT(&others) && pthread_create(thread, &elsewhere, load_early, NULL) == 0;
     pthread_attr_destroy(&elsewhere);
+    return has_started;
+}
+
+struct preload libcurl_preload(void)
+{
+    struct preload preload;
+    preload.started = http_preload(&preload.thread);
     return preload;
 }
 

@@ -9,11 +9,11 @@ json_object *guided_ask(struct model *model, const struct request *request,
                         const struct listener *listener, struct cancel *cancel, bool *overflow,
                         struct error *err);
 
-/* guided_survey.c: the reply whose calls show the workspace at a task's start, or NULL once they
+/* survey.c: the reply whose calls show the workspace at a task's start, or NULL once they
  * have. */
 json_object *guided_survey(const struct request *request);
 
-/* ---- guided_form.c. `finish` names the step that gives the answer; NULL if there is none. ---- */
+/* ---- form.c. `finish` names the step that gives the answer; NULL if there is none. ---- */
 
 char *guided_system(const struct request *request, const char *finish);
 /* The conversation as plain messages. */

@@ -2,11 +2,8 @@
 #pragma once
 #include <pthread.h>
 
-#include "api/config.h"
-#include "api/event.h"
 #include "net/aws.h"
-
-#define S3_SCHEME "s3://"
+#include "sources/drivers.h"
 
 struct s3 {
     const char *source; /* s3://BUCKET/KEY */
@@ -17,19 +14,11 @@ struct s3 {
     struct cancel *cancel;
 };
 
-int s3_open(struct s3 *s3, const struct config *config, const char *source,
-            const struct listener *listener, struct cancel *cancel, struct error *err);
-void drop_s3(struct s3 *s3);
-
 /* One signed GET, with retries. A status other than 2xx is an error. `restart`, unless NULL, is
  * called with the request's context before each try. [any thread] */
 int s3_get(struct s3 *s3, struct http *http, struct http_request *request,
            void (*restart)(void *context), struct http_response *response, struct error *err);
 char *s3_object_url(const struct s3 *s3, const char *key);
 
-/* What the source names, as [{key, name, size, tag}]: the object itself, with an empty name, or
- * else all under it as a folder. */
-json_object *s3_find(struct s3 *s3, struct error *err);
-
-/* download.c: fetch those objects to the path `to`, in parts, side by side. */
+/* download.c: fetch [{key, name, size, tag}] to the path `to`, in parts, side by side. */
 int s3_download(struct s3 *s3, json_object *objects, const char *to, struct error *err);

@@ -1,4 +1,4 @@
-#include "models/guided.h"
+#include "models/guided/guided.h"
 
 #include "base/digest.h"
 

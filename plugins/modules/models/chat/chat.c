@@ -1,8 +1,7 @@
 /* OpenAI's Chat Completions, and the dialects of the servers that copy it. */
-#include "base/text.h"
 #include "models/api.h"
 
-enum { ID_LIMIT = 40, NO_INDEX = -1 };
+enum { NO_INDEX = -1 };
 
 /* ---- Requests ---- */
 
@@ -13,24 +12,23 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
         json_make("name", tool->name, "description", tool->description, "parameters", schema));
 }
 
-static void set_reasoning(json_object *head, const struct model *model)
+static void set_reasoning(json_object *head, const struct client *client)
 {
-    const char *off = model->dialect->reasoning_off;
-    if (model->reasoning_off) {
+    const char *off = client->dialect->reasoning_off;
+    if (client->reasoning_off) {
         scoped(json) json_object *members = off ? json_literal(off) : NULL;
         json_update(head, members);
-    } else if (model->effort && model->dialect->nests_effort) {
-        json_set(head, "reasoning", json_make("effort", model->effort));
+    } else if (client->effort && client->dialect->nests_effort) {
+        json_set(head, "reasoning", json_make("effort", client->effort));
     } else {
-        json_set(head, "reasoning_effort", model->effort);
+        json_set(head, "reasoning_effort", client->effort);
     }
 }
 
 /* Other models cache by themselves. */
-static bool needs_cache_marks(const struct model *model)
+static bool needs_cache_marks(const struct client *client)
 {
-    return model->dialect->passes_cache_marks &&
-           json_flag(model->settings, "cache", model->family->is_claude);
+    return client->dialect->passes_cache_marks && client->settings.caches;
 }
 
 /* Takes the text. */
@@ -42,21 +40,21 @@ static json_object *content_of(json_object *text, bool is_marked)
         json_make("type", "text", "text", text, "cache_control", json_make("type", "ephemeral")));
 }
 
-static json_object *head_of(const struct model *model, const struct request *request, long cap)
+static json_object *head_of(const struct client *client, const struct request *request, long cap)
 {
-    json_object *head = json_make("model", model->id, "stream", (bool)true, "stream_options",
+    json_object *head = json_make("model", client->id, "stream", (bool)true, "stream_options",
                                   json_make("include_usage", (bool)true), "temperature",
-                                  json_object_get(json_get(model->settings, "temperature")),
-                                  "tools", portable_tools(model, request, describe_tool));
+                                  json_object_get(client->settings.temperature), "tools",
+                                  portable_tools(client, request, describe_tool));
     if (cap)
-        json_set(head, model->dialect->caps_completion ? "max_completion_tokens" : "max_tokens",
+        json_set(head, client->dialect->caps_completion ? "max_completion_tokens" : "max_tokens",
                  cap);
-    set_reasoning(head, model);
+    set_reasoning(head, client);
     if (!text_is_blank(request->system))
         json_set(head, "messages",
                  json_list_of(json_make(
                      "role", "system", "content",
-                     content_of(json_new_text(request->system), needs_cache_marks(model)))));
+                     content_of(json_new_text(request->system), needs_cache_marks(client)))));
     return head;
 }
 
@@ -64,10 +62,10 @@ static json_object *encode_call(const struct run *run, json_object *call, json_o
                                 bool is_first)
 {
     json_object *encoded = json_make(
-        "id", portable_id(json_string(call, "id"), ID_LIMIT, false), "type", "function", "function",
+        "id", portable_id(run, call), "type", "function", "function",
         json_make("name", portable_name(call), "arguments", portable_arguments(run, call, true)),
         "extra_content", json_object_get(extra));
-    if (!extra && is_first && run->model->dialect->needs_signed_calls)
+    if (!extra && is_first && run->client->dialect->needs_signed_calls)
         json_set(encoded, "extra_content",
                  json_make("google",
                            json_make("thought_signature", "skip_thought_signature_validator")));
@@ -80,7 +78,7 @@ static json_object *encode_assistant(const struct run *run, json_object *message
     json_object *encoded = json_make("role", "assistant");
     bool is_silent = json_count(calls) && text_is_blank(json_string(message, "text"));
     json_object_object_add(encoded, "content", is_silent ? NULL : portable_text(run, index));
-    if (run->model->dialect->needs_reasoning_back)
+    if (run->client->dialect->needs_reasoning_back)
         json_set(encoded, "reasoning_content", "");
     if (json_string(native, "field"))
         json_set(encoded, json_string(native, "field"), json_string(message, "reasoning") ?: "");
@@ -113,17 +111,16 @@ static void encode(json_object *out, const struct run *run)
     scoped(json) json_object *images = json_object_new_array();
     each_message(message, run) {
         bool is_marked =
-            run->is_last && message_index + 1 == run->end && needs_cache_marks(run->model);
+            run->is_last && message_index + 1 == run->end && needs_cache_marks(run->client);
         if (event_is(message, "assistant")) {
             json_push(out, encode_assistant(run, message, message_index));
         } else if (event_is(message, "user")) {
             json_push(out, encode_user(portable_text(run, message_index),
                                        portable_images(run, message_index, true), is_marked));
         } else {
-            json_push(out,
-                      json_make("role", "tool", "tool_call_id",
-                                portable_id(json_string(message, "id"), ID_LIMIT, false), "content",
-                                content_of(portable_text(run, message_index), is_marked)));
+            json_push(out, json_make("role", "tool", "tool_call_id", portable_id(run, message),
+                                     "content",
+                                     content_of(portable_text(run, message_index), is_marked)));
             array_extend(images, portable_images(run, message_index, true));
             if (json_count(images) &&
                 !event_is(json_at(run->request->messages, message_index + 1), "tool_result"))
@@ -245,6 +242,17 @@ static void finish(struct reply *reply)
 }
 
 const struct api chat_api = {
-    "chat", "/chat/completions", "messages", sse_feed, head_of, encode, decode,
-    finish, .cursor = "after"
+    { CLIENT_DRIVER("chat"), .list = client_list },
+    .path = "/chat/completions",
+    .messages_key = "messages",
+    .id_limit = 40,
+    .feed = sse_feed,
+    .head = head_of,
+    .encode = encode,
+    .decode = decode,
+    .finish = finish,
+    .cursor = "after",
+    .successor = "responses",
+    .reasoning_switch = SWITCH_BY_DIALECT,
+    .takes_guidance = true,
 };

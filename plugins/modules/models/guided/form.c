@@ -1,6 +1,6 @@
 /* What a guided model is sent: its tools in words, its history as steps, and the shape of a step.
  */
-#include "models/guided.h"
+#include "models/guided/guided.h"
 #include "schema/schema.h"
 
 enum { THOUGHT_LIMIT = 300, REMINDER_LIMIT = 400, DEPTH_LIMIT = 8, PARTS_LIMIT = 2000 };

@@ -2,10 +2,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "sources/copy.h"
-#include "sources/s3.h"
-#include "sources/size.h"
+#include "sources/s3/s3.h"
 
 enum { PART_SIZE = 32 << 20, WORKER_COUNT = 4, PROGRESS_MS = 250 };
 

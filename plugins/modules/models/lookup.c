@@ -1,41 +1,32 @@
 /* What a server says of itself: its models and their windows. */
-#include "base/text.h"
 #include "models/failure.h"
 
 enum { LOOKUP_SECONDS = 10, PAGE_LIMIT = 200, GROWTH_LEAST = 4000, BYTES_PER_TOKEN_MOST = 12 };
 
-static json_object *get(struct model *model, const char *url, struct cancel *cancel,
+static json_object *get(struct client *client, const char *url, struct cancel *cancel,
                         struct error *err)
 {
     scoped(http_response) struct http_response response = { 0 };
-    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
-                      cancel, err) < 0)
+    if (client_send(client, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
+                    cancel, err) < 0)
         return NULL;
     scoped(json) json_object *body =
         json_parse_object(buffer_text(&response.body), response.body.length, err);
     if (http_is_success(&response))
         return take(body);
     body = body ?: json_new_text(buffer_text(&response.body));
-    diagnose(model, response.status, body, err);
+    diagnose(client, response.status, body, err);
     return NULL;
 }
 
-json_object *model_list(const struct config *config, const char *provider, struct cancel *cancel,
-                        struct error *err)
+json_object *client_list(struct model *model, struct cancel *cancel, struct error *err)
 {
-    scoped(model) struct model *model = provider_open(config, provider, NULL, err);
-    if (!model)
-        return NULL;
-    if (model->api == &converse_api) {
-        error_set(err, FAULT_FAILED,
-                  "Bedrock's runtime lists no models; use `aws bedrock list-inference-profiles`");
-        return NULL;
-    }
+    struct client *client = model->state;
     scoped(json) json_object *names = json_object_new_array();
     scoped(memory) char *query = NULL;
     for (int pages = 0; pages < PAGE_LIMIT; pages++) {
-        scoped(memory) char *url = provider_url(model, "/models", query), *before = take(query);
-        scoped(json) json_object *page = get(model, url, cancel, err);
+        scoped(memory) char *url = client_url(client, "/models", query), *before = take(query);
+        scoped(json) json_object *page = get(client, url, cancel, err);
         if (!page)
             return NULL;
         json_each(entry, json_get(page, "data"))
@@ -44,51 +35,53 @@ json_object *model_list(const struct config *config, const char *provider, struc
         if (!json_flag(page, "has_more", false))
             return take(names);
         scoped(memory) char *last = url_encode(json_string(page, "last_id") ?: json_text(json_last(names)) ?: "", "");
-        query = text_format("%s=%s", model->api->cursor, last);
+        query = text_format("%s=%s", client->api->cursor, last);
         if (text_is(query, before))
             break;
     }
-    error_set(err, FAULT_FAILED, "the list of models never ends; check %s", model->url_source);
+    error_set(err, FAULT_FAILED, "the list of models never ends; check %s", client->url_source);
     return NULL;
 }
 
-int model_check(struct model *model, struct cancel *cancel, struct error *err)
+int client_check(struct model *model, struct cancel *cancel, struct error *err)
 {
-    scoped(memory) char *url = provider_url(model, "/models", NULL);
+    struct client *client = model->state;
+    scoped(memory) char *url = client_url(client, "/models", NULL);
     scoped(http_response) struct http_response response = { 0 };
-    if (provider_send(model, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
-                      cancel, err) < 0)
+    if (client_send(client, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
+                    cancel, err) < 0)
         return fail(err, "%s; check the server and providers.%s", err->text, model->provider);
     /* Not every server lists its models, so most statuses show only that it is there. */
     if (response.status != 401 && response.status < 500)
         return 0;
     scoped(json) json_object *body = json_new_text(buffer_text(&response.body));
-    diagnose(model, response.status, body, err);
+    diagnose(client, response.status, body, err);
     return -1;
 }
 
 /* Ollama knows only once the model is loaded, which is why this follows the first reply. */
-static long ask_window(struct model *model, struct cancel *cancel)
+static long ask_window(struct client *client, struct cancel *cancel)
 {
-    const char *path = model->dialect->window_path;
+    const char *path = client->dialect->window_path;
     if (!path)
         return 0;
-    size_t root = strlen(model->base_url) - (text_ends(model->base_url, "/v1") ? strlen("/v1") : 0);
-    scoped(memory) char *url = text_format("%.*s%s%s%s", (int)root, model->base_url, path,
-                                           *model->query ? "?" : "", model->query),
-                        *tagged = text_format("%s:latest", model->id);
-    scoped(json) json_object *answer = get(model, url, cancel, &(struct error){ 0 });
+    size_t root =
+        strlen(client->base_url) - (text_ends(client->base_url, "/v1") ? strlen("/v1") : 0);
+    scoped(memory) char *url = text_format("%.*s%s%s%s", (int)root, client->base_url, path,
+                                           *client->query ? "?" : "", client->query),
+                        *tagged = text_format("%s:latest", client->id);
+    scoped(json) json_object *answer = get(client, url, cancel, &(struct error){ 0 });
     json_each(entry, json_get(answer, "models") ?: json_get(answer, "data")) {
         const char *name = json_string(entry, "name") ?: json_string(entry, "id");
-        if (text_is(name, model->id) || text_is(name, tagged))
+        if (text_is(name, client->id) || text_is(name, tagged))
             return json_int(entry, "context_length", json_int(entry, "max_model_len", 0));
     }
     return json_int(json_get(answer, "default_generation_settings"), "n_ctx", 0);
 }
 
-static bool is_local(const struct model *model)
+static bool is_local(const struct client *client)
 {
-    return model->dialect->cuts_prompts || text_starts(model->base_url, "http://");
+    return client->dialect->cuts_prompts || text_starts(client->base_url, "http://");
 }
 
 static size_t text_size(const struct request *request)
@@ -99,27 +92,28 @@ static size_t text_size(const struct request *request)
     return size;
 }
 
-void window_watch(struct model *model, const struct request *request, json_object *reply,
+void window_watch(struct client *client, const struct request *request, json_object *reply,
                   const struct listener *listener, struct cancel *cancel)
 {
-    if (!model->has_asked_window && (!model->window || model->dialect->cuts_prompts)) {
-        long window = ask_window(model, cancel);
+    struct model *model = client->model;
+    if (!client->has_asked_window && (!model->window || client->dialect->cuts_prompts)) {
+        long window = ask_window(client, cancel);
         if (window > 0 && window < INT32_MAX && (!model->window || window < model->window))
             model->window = window;
     }
-    model->has_asked_window = true;
-    if (!request->edition || model->has_warned || !is_local(model))
+    client->has_asked_window = true;
+    if (!request->edition || client->has_warned || !is_local(client))
         return;
 
     json_object *usage = json_get(reply, "usage");
     int64_t tokens = json_int(usage, "input", 0) + json_int(usage, "cache_read", 0) +
                      json_int(usage, "cache_write", 0);
     size_t size = text_size(request);
-    bool has_stalled = model->last_tokens >= tokens && size > model->last_size + GROWTH_LEAST;
+    bool has_stalled = client->last_tokens >= tokens && size > client->last_size + GROWTH_LEAST;
     bool is_far_below = size > (size_t)tokens * BYTES_PER_TOKEN_MOST + GROWTH_LEAST;
-    model->last_tokens = tokens;
-    model->last_size = size;
-    if ((model->has_warned = tokens && (has_stalled || is_far_below)))
+    client->last_tokens = tokens;
+    client->last_size = size;
+    if ((client->has_warned = tokens && (has_stalled || is_far_below)))
         event_notice(
             listener,
             "the server counted %jd tokens for %zu bytes, so it seems to be truncating the "

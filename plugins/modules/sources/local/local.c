@@ -1,6 +1,5 @@
-#include "sources/copy.h"
-
-#include <errno.h>
+/* Local files and folders. What cannot be copied from within a folder, such as a link that leads
+ * out of it, is left out with a notice. */
 #include <fcntl.h>
 #include <fts.h>
 #include <sys/sendfile.h>
@@ -8,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "sources/drivers.h"
 
 enum { STEP_BYTES = 32 << 20, BLOCK_BYTES = 1 << 16 }; /* between looks at the cancel */
 
@@ -16,8 +16,7 @@ struct pass {
     int (*on_file)(struct pass *pass, int fd, const char *name, struct error *err);
     const char *to; /* where the copy goes, if there is one */
     struct sha256 digest;
-    const struct listener *listener;
-    const struct cancel *cancel;
+    const struct fetch *fetch;
 };
 
 static int copy_bytes(int in, int out, const struct cancel *cancel, struct error *err)
@@ -40,7 +39,7 @@ static int copy_file(struct pass *pass, int in, const char *name, struct error *
     if (out < 0)
         return fail(err, "cannot write in %s: %m", folder);
     struct stat info;
-    int status = copy_bytes(in, out, pass->cancel, err);
+    int status = copy_bytes(in, out, pass->fetch->cancel, err);
     if (status == 0 && (fstat(in, &info) < 0 || fchmod(out, (info.st_mode & 0111) | 0644) < 0 ||
                         close(take_fd(&out)) < 0 || rename(partial, to) < 0))
         status = fail(err, "%m");
@@ -56,7 +55,7 @@ static int digest_file(struct pass *pass, int fd, const char *name, struct error
     scoped(buffer) struct buffer block = { 0 };
     scoped(file) FILE *in = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
     while (in && !feof(in) && !ferror(in)) {
-        if (cancel_check(pass->cancel, err) < 0)
+        if (cancel_check(pass->fetch->cancel, err) < 0)
             return -1;
         buffer_printf(&block, "%s%s%c", pass->digest.hex, name, 0);
         size_t length = fread(buffer_reserve(&block, BLOCK_BYTES), 1, BLOCK_BYTES, in);
@@ -127,15 +126,17 @@ static int visit_folder(struct pass *pass, char *root, struct error *err)
         else if (entry->fts_info == FTS_F || is_file_within(path, root))
             status = visit_file(pass, path, name, err);
         else
-            event_notice(pass->listener, "%s is left out: it is not a file within %s", path, root);
+            event_notice(pass->fetch->listener, "%s is left out: it is not a file within %s", path,
+                         root);
         if (status < 0)
             return -1;
     }
     return 0;
 }
 
-static int visit(struct pass *pass, const char *from, struct error *err)
+static int visit(struct pass *pass, struct error *err)
 {
+    const char *from = pass->fetch->source;
     struct stat info;
     if (stat(from, &info) < 0 || !S_ISDIR(info.st_mode))
         return visit_file(pass, from, "", err);
@@ -143,15 +144,21 @@ static int visit(struct pass *pass, const char *from, struct error *err)
     return root ? visit_folder(pass, root, err) : fail_usage(err, "cannot read %s: %m", from);
 }
 
-int copy_input(const char *from, const char *to, const struct listener *listener,
-               const struct cancel *cancel, struct error *err)
+static int copy_input(const struct fetch *fetch, const char *to, struct error *err)
 {
-    return visit(&(struct pass){ copy_file, to, .listener = listener, .cancel = cancel }, from,
-                 err);
+    return visit(&(struct pass){ copy_file, to, .fetch = fetch }, err);
 }
 
-json_object *digest_input(const char *path, const struct cancel *cancel, struct error *err)
+/* A digest of the name and the bytes of each file that would be copied. */
+static json_object *identify(const struct fetch *fetch, struct error *err)
 {
-    struct pass pass = { digest_file, .cancel = cancel };
-    return visit(&pass, path, err) < 0 ? NULL : json_new_text(pass.digest.hex);
+    struct pass pass = { digest_file, .fetch = fetch };
+    return visit(&pass, err) < 0 ? NULL : json_new_text(pass.digest.hex);
 }
+
+static char *share(const struct fetch *fetch, struct error *)
+{
+    return text_copy(fetch->source);
+}
+
+const struct source_driver local_source = { "", "/", copy_input, identify, share };

@@ -1,6 +1,6 @@
 /* Small models edit without reading, or say that they cannot use files. So a task starts with the
  * workspace's listing and the files that it names, got by calls like any other. */
-#include "models/guided.h"
+#include "models/guided/guided.h"
 
 enum { FILES_LIMIT = 3, LINES_LIMIT = 100, WORDS_LIMIT = 500 };
 

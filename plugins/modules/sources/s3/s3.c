@@ -1,22 +1,23 @@
-#include "sources/s3.h"
+#include "sources/s3/s3.h"
 
-#include "base/text.h"
-#include "sources/copy.h"
+#include "base/file.h"
+
+#define SCHEME "s3://"
 
 enum { RETRIES = 4, SILENCE_SECONDS = 60 };
 
-int s3_open(struct s3 *s3, const struct config *config, const char *source,
-            const struct listener *listener, struct cancel *cancel, struct error *err)
+static int s3_open(struct s3 *s3, const struct fetch *fetch, struct error *err)
 {
-    json_object *settings = json_get(config->written, "s3");
-    const char *path = source + strlen(S3_SCHEME), *slash = strchrnul(path, '/');
+    const char *source = fetch->source;
+    json_object *settings = json_get(fetch->config->written, "s3");
+    const char *path = source + strlen(SCHEME), *slash = strchrnul(path, '/');
     scoped(memory) char *bucket = strndup(path, (size_t)(slash - path));
     *s3 = (struct s3){ source,
                        text_copy(slash + (*slash == '/')),
                        .aws.profile = text_copy(json_string(settings, "profile")),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .listener = listener,
-                       .cancel = cancel };
+                       .listener = fetch->listener,
+                       .cancel = fetch->cancel };
     if (!*bucket || bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789.-_")])
         return fail_usage(err, "%s names no bucket; write s3://BUCKET/KEY", source);
     s3->region = text_copy(json_string(settings, "region")) ?: aws_region(&s3->aws) ?: text_copy("us-east-1");
@@ -31,7 +32,7 @@ int s3_open(struct s3 *s3, const struct config *config, const char *source,
     return 0;
 }
 
-void drop_s3(struct s3 *s3)
+static void drop_s3(struct s3 *s3)
 {
     drop_aws(&s3->aws);
     free(s3->key);
@@ -184,8 +185,12 @@ static int list_folder(struct s3 *s3, struct http *http, json_object *objects, s
                             s3->source);
 }
 
-json_object *s3_find(struct s3 *s3, struct error *err)
+/* Open `s3`, and give what the source names as [{key, name, size, tag}]: the object itself, with an
+ * empty name, or else all under it as a folder. */
+static json_object *find(struct s3 *s3, const struct fetch *fetch, struct error *err)
 {
+    if (s3_open(s3, fetch, err) < 0)
+        return NULL;
     scoped(http) struct http *http = http_open();
     scoped(json) json_object *objects = json_object_new_array();
     long refusal = 404;
@@ -202,3 +207,30 @@ json_object *s3_find(struct s3 *s3, struct error *err)
         *err = listing;
     return NULL;
 }
+
+static int copy_input(const struct fetch *fetch, const char *to, struct error *err)
+{
+    scoped(s3) struct s3 s3;
+    scoped(json) json_object *objects = find(&s3, fetch, err);
+    return objects ? s3_download(&s3, objects, to, err) : -1;
+}
+
+static json_object *identify(const struct fetch *fetch, struct error *err)
+{
+    scoped(s3) struct s3 s3;
+    return find(&s3, fetch, err);
+}
+
+/* It is fetched again whenever its listing has changed. */
+static char *share(const struct fetch *fetch, struct error *err)
+{
+    scoped(s3) struct s3 s3;
+    scoped(json) json_object *objects = find(&s3, fetch, err);
+    scoped(memory) char *identity = text_format("%s %s", fetch->source, json_dump(objects)),
+                        *cached = cache_path(identity);
+    return objects && (file_exists(cached) || s3_download(&s3, objects, cached, err) == 0)
+               ? take(cached)
+               : not_shared(fetch, err);
+}
+
+const struct source_driver s3_source = { SCHEME, SCHEME, copy_input, identify, share };

@@ -1,17 +1,22 @@
 /* Anthropic's Messages. */
-#include "base/text.h"
 #include "models/api.h"
 
-enum { ID_LIMIT = 64, CAP_LEAST = 4096, BUDGET_LEAST = 1024 };
+enum { CAP_LEAST = 4096, BUDGET_LEAST = 1024 };
 
 /* ---- Requests ---- */
 
-void claude_set_thinking(json_object *fields, const struct model *model, long cap)
+static void add_key(json_object *headers, const char *key)
 {
-    const char *effort = model->effort;
-    if (!effort || model->reasoning_off)
+    json_set(headers, "anthropic-version", "2023-06-01");
+    json_set(headers, "x-api-key", key);
+}
+
+void claude_set_thinking(json_object *fields, const struct client *client, long cap)
+{
+    const char *effort = client->effort;
+    if (!effort || client->reasoning_off)
         return;
-    if (!model->family->thinks_by_budget) {
+    if (!client->family->thinks_by_budget) {
         json_set(fields, "thinking", json_make("type", "adaptive", "display", "summarized"));
         json_set(fields, "output_config", json_make("effort", effort));
         return;
@@ -28,28 +33,26 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
     return json_make("name", tool->name, "description", tool->description, "input_schema", schema);
 }
 
-static json_object *cache_mark(const struct model *model, const struct request *request)
+static json_object *cache_mark(const struct client *client, const struct request *request)
 {
-    return request->edition && json_flag(model->settings, "cache", true)
-               ? json_make("type", "ephemeral")
-               : NULL;
+    return request->edition && client->settings.caches ? json_make("type", "ephemeral") : NULL;
 }
 
-static json_object *head_of(const struct model *model, const struct request *request, long cap)
+static json_object *head_of(const struct client *client, const struct request *request, long cap)
 {
     /* The mark at the top follows the last message by itself, so no sent byte has to change. */
     json_object *head = json_make(
-        "model", model->id, "stream", (bool)true, "max_tokens", cap ?: CAP_LEAST, "temperature",
-        json_object_get(json_get(model->settings, "temperature")), "cache_control",
-        cache_mark(model, request), "tools", portable_tools(model, request, describe_tool));
+        "model", client->id, "stream", (bool)true, "max_tokens", cap ?: CAP_LEAST, "temperature",
+        json_object_get(client->settings.temperature), "cache_control", cache_mark(client, request),
+        "tools", portable_tools(client, request, describe_tool));
     /* Else the server holds back a long argument and sends only keep-alives, for minutes. */
-    json_each(tool, model->refuses_eager_calls ? NULL : json_get(head, "tools"))
+    json_each(tool, client->refuses_eager_calls ? NULL : json_get(head, "tools"))
         json_set(tool, "eager_input_streaming", (bool)true);
-    claude_set_thinking(head, model, cap ?: CAP_LEAST);
+    claude_set_thinking(head, client, cap ?: CAP_LEAST);
     if (!text_is_blank(request->system))
         json_set(head, "system",
                  json_list_of(json_make("type", "text", "text", request->system, "cache_control",
-                                        cache_mark(model, request))));
+                                        cache_mark(client, request))));
     return head;
 }
 
@@ -60,9 +63,8 @@ static void add_assistant(json_object *content, const struct run *run, size_t in
         const char *kind = json_string(block, "kind"), *text = json_string(block, "text");
         json_object *call = json_get(block, "call");
         if (call)
-            json_push(content, json_make("type", "tool_use", "id",
-                                         portable_id(json_string(call, "id"), ID_LIMIT, true),
-                                         "name", portable_name(call), "input",
+            json_push(content, json_make("type", "tool_use", "id", portable_id(run, call), "name",
+                                         portable_name(call), "input",
                                          portable_arguments(run, call, false)));
         else if (text_is(kind, "text"))
             json_push(content, json_make("type", "text", "text", text));
@@ -102,10 +104,9 @@ static void encode(json_object *out, const struct run *run)
         if (event_is(message, "user"))
             array_extend(after, parts);
         else
-            json_push(content,
-                      json_make("type", "tool_result", "tool_use_id",
-                                portable_id(json_string(message, "id"), ID_LIMIT, true), "content",
-                                parts, "is_error", has_failed ? json_new_bool(true) : NULL));
+            json_push(content, json_make("type", "tool_result", "tool_use_id",
+                                         portable_id(run, message), "content", parts, "is_error",
+                                         has_failed ? json_new_bool(true) : NULL));
     }
     array_extend(content, after);
     json_push(out, json_make("role", role, "content", content));
@@ -169,6 +170,19 @@ static void finish(struct reply *reply)
 }
 
 const struct api messages_api = {
-    "messages", "/messages", "messages", sse_feed,   head_of,
-    encode,     decode,      finish,     "after_id", .serves_claude = true
+    { CLIENT_DRIVER("messages"), .list = client_list },
+    .path = "/messages",
+    .add_key = add_key,
+    .messages_key = "messages",
+    .id_limit = 64,
+    .feed = sse_feed,
+    .head = head_of,
+    .encode = encode,
+    .decode = decode,
+    .finish = finish,
+    .cursor = "after_id",
+    .needs_cap = true,
+    .needs_plain_ids = true,
+    .serves_claude = true,
+    .caches_any_model = true,
 };

@@ -1,16 +1,14 @@
 /* Amazon Bedrock's ConverseStream. */
-#include "base/digest.h"
-#include "base/text.h"
-#include "models/api.h"
+#include "models/converse/converse.h"
 
-enum { ID_LIMIT = 64 };
+#include "base/digest.h"
 
 /* ---- Requests ---- */
 
-static void add_cache_point(json_object *content, const struct model *model,
+static void add_cache_point(json_object *content, const struct client *client,
                             const struct request *request)
 {
-    if (request->edition && json_flag(model->settings, "cache", model->family->is_claude))
+    if (request->edition && client->settings.caches)
         json_push(content, json_make("cachePoint", json_make("type", "default")));
 }
 
@@ -22,20 +20,20 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
                                "inputSchema", json_make("json", schema)));
 }
 
-static json_object *head_of(const struct model *model, const struct request *request, long cap)
+static json_object *head_of(const struct client *client, const struct request *request, long cap)
 {
-    json_object *head = json_make(
-        "inferenceConfig", json_make("maxTokens", cap ? json_of(cap) : NULL, "temperature",
-                                     json_object_get(json_get(model->settings, "temperature"))));
-    json_object *tools = portable_tools(model, request, describe_tool);
+    json_object *head = json_make("inferenceConfig",
+                                  json_make("maxTokens", cap ? json_of(cap) : NULL, "temperature",
+                                            json_object_get(client->settings.temperature)));
+    json_object *tools = portable_tools(client, request, describe_tool);
     json_set(head, "toolConfig", tools ? json_make("tools", tools) : NULL);
     if (!text_is_blank(request->system)) {
         json_set(head, "system", json_list_of(json_make("text", request->system)));
-        add_cache_point(json_get(head, "system"), model, request);
+        add_cache_point(json_get(head, "system"), client, request);
     }
     scoped(json) json_object *fields = json_object_new_object();
-    if (model->family->is_claude)
-        claude_set_thinking(fields, model, cap);
+    if (client->family->is_claude)
+        claude_set_thinking(fields, client, cap);
     if (json_object_object_length(fields))
         json_set(head, "additionalModelRequestFields", take(fields));
     return head;
@@ -50,10 +48,9 @@ static bool has_tools(const struct run *run)
 static json_object *encode_call(const struct run *run, json_object *call)
 {
     if (has_tools(run))
-        return json_make("toolUse", json_make("toolUseId",
-                                              portable_id(json_string(call, "id"), ID_LIMIT, true),
-                                              "name", portable_name(call), "input",
-                                              portable_arguments(run, call, false)));
+        return json_make("toolUse",
+                         json_make("toolUseId", portable_id(run, call), "name", portable_name(call),
+                                   "input", portable_arguments(run, call, false)));
     scoped(memory) char *text =
         text_format("[called %s %s]", json_string(call, "name"), json_string(call, "arguments"));
     return json_make("text", text);
@@ -71,7 +68,7 @@ static void add_assistant(json_object *content, const struct run *run, size_t in
             json_push(content, json_make("text", text));
         else if (text_is(kind, "redacted"))
             json_push(content, json_make("reasoningContent", json_make("redactedContent", text)));
-        else if (signature || !run->model->family->is_claude)
+        else if (signature || !run->client->family->is_claude)
             json_push(content,
                       json_make("reasoningContent",
                                 json_make("reasoningText",
@@ -92,7 +89,7 @@ static void add_images(json_object *content, const struct run *run, size_t index
 static void encode(json_object *out, const struct run *run)
 {
     json_object *content = json_object_new_array(), *after = json_object_new_array();
-    bool is_rich = run->model->family->takes_rich_results;
+    bool is_rich = run->client->family->takes_rich_results;
     bool is_assistant = event_is(json_at(run->request->messages, run->first), "assistant");
     each_message(message, run) {
         if (is_assistant) {
@@ -105,19 +102,17 @@ static void encode(json_object *out, const struct run *run)
         add_images(!is_result || (is_rich && ok) ? parts : after, run, message_index);
         if (is_result)
             json_push(content,
-                      json_make("toolResult",
-                                json_make("toolUseId",
-                                          portable_id(json_string(message, "id"), ID_LIMIT, true),
-                                          "content", parts, "status",
-                                          !is_rich ? NULL
-                                          : ok     ? "success"
-                                                   : "error")));
+                      json_make("toolResult", json_make("toolUseId", portable_id(run, message),
+                                                        "content", parts, "status",
+                                                        !is_rich ? NULL
+                                                        : ok     ? "success"
+                                                                 : "error")));
         else
             array_extend(after, parts);
     }
     array_extend(content, after);
     if (run->is_last)
-        add_cache_point(content, run->model, run->request);
+        add_cache_point(content, run->client, run->request);
     json_push(out, json_make("role", is_assistant ? "assistant" : "user", "content", content));
 }
 
@@ -172,7 +167,26 @@ static void finish(struct reply *reply)
     reply->native = reply_signed_blocks(reply);
 }
 
+static json_object *list(struct model *, struct cancel *, struct error *err)
+{
+    error_set(err, FAULT_FAILED,
+              "Bedrock's runtime lists no models; use `aws bedrock list-inference-profiles`");
+    return NULL;
+}
+
 const struct api converse_api = {
-    "converse", "/converse-stream",   "messages", eventstream_feed, head_of, encode, decode,
-    finish,     .serves_claude = true
+    { CLIENT_DRIVER("converse"), .list = list },
+    .key_variable = "AWS_BEARER_TOKEN_BEDROCK",
+    .open = bedrock_open,
+    .close = bedrock_close,
+    .sign = bedrock_sign,
+    .messages_key = "messages",
+    .id_limit = 64,
+    .feed = eventstream_feed,
+    .head = head_of,
+    .encode = encode,
+    .decode = decode,
+    .finish = finish,
+    .needs_plain_ids = true,
+    .serves_claude = true,
 };

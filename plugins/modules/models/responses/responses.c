@@ -1,9 +1,8 @@
 /* OpenAI's Responses, stateless. Deltas are only shown; finished items are kept and replayed whole.
  */
-#include "base/text.h"
 #include "models/api.h"
 
-enum { ID_LIMIT = 64, CACHE_KEY_LIMIT = 64, CAP_LEAST = 16 };
+enum { CACHE_KEY_LIMIT = 64, CAP_LEAST = 16 };
 
 /* ---- Requests ---- */
 
@@ -14,23 +13,23 @@ static json_object *describe_tool(const struct tool *tool, json_object *schema)
                      "parameters", schema, "strict", (bool)false);
 }
 
-static json_object *head_of(const struct model *model, const struct request *request, long cap)
+static json_object *head_of(const struct client *client, const struct request *request, long cap)
 {
     json_object *head =
-        json_make("model", model->id, "stream", (bool)true, "store", (bool)false, "include",
+        json_make("model", client->id, "stream", (bool)true, "store", (bool)false, "include",
                   json_list_of(json_new_text("reasoning.encrypted_content")), "temperature",
-                  json_object_get(json_get(model->settings, "temperature")), "instructions",
+                  json_object_get(client->settings.temperature), "instructions",
                   text_is_blank(request->system) ? NULL : request->system, "tools",
-                  portable_tools(model, request, describe_tool));
-    const char *effort = model->reasoning_off ? "none" : model->effort;
-    bool summarizes = (effort || model->family->gives_summaries) && !model->reasoning_off &&
-                      !model->must_reason && !model->refuses_summaries;
+                  portable_tools(client, request, describe_tool));
+    const char *effort = client->reasoning_off ? "none" : client->effort;
+    bool summarizes = (effort || client->family->gives_summaries) && !client->reasoning_off &&
+                      !client->must_reason && !client->refuses_summaries;
     if (effort || summarizes)
         json_set(head, "reasoning",
                  json_make("effort", effort, "summary", summarizes ? "auto" : NULL));
     if (cap)
         json_set(head, "max_output_tokens", cap < CAP_LEAST ? CAP_LEAST : cap);
-    if (request->cache_key && json_flag(model->settings, "cache", true))
+    if (request->cache_key && client->settings.caches)
         json_set(head, "prompt_cache_key",
                  json_new_bytes(request->cache_key, strnlen(request->cache_key, CACHE_KEY_LIMIT)));
     return head;
@@ -38,7 +37,7 @@ static json_object *head_of(const struct model *model, const struct request *req
 
 static json_object *encode_call(const struct run *run, json_object *item, json_object *call)
 {
-    json_set(item, "call_id", portable_id(json_string(call, "id"), ID_LIMIT, false));
+    json_set(item, "call_id", portable_id(run, call));
     json_set(item, "name", portable_name(call));
     json_set(item, "arguments", portable_arguments(run, call, true));
     return item;
@@ -111,8 +110,8 @@ static void encode(json_object *out, const struct run *run)
             json_push(out, json_make("role", "user", "content", content_of(run, message_index)));
         else
             json_push(out, json_make("type", "function_call_output", "call_id",
-                                     portable_id(json_string(message, "id"), ID_LIMIT, false),
-                                     "output", content_of(run, message_index)));
+                                     portable_id(run, message), "output",
+                                     content_of(run, message_index)));
     }
 }
 
@@ -188,5 +187,16 @@ static void decode(struct reply *reply, const char *, json_object *data)
         reply_end(reply, "refusal");
 }
 
-const struct api responses_api = { "responses", "/responses", "input", sse_feed,
-                                   head_of,     encode,       decode,  .cursor = "after" };
+const struct api responses_api = {
+    { CLIENT_DRIVER("responses"), .list = client_list },
+    .path = "/responses",
+    .messages_key = "input",
+    .id_limit = 64,
+    .feed = sse_feed,
+    .head = head_of,
+    .encode = encode,
+    .decode = decode,
+    .cursor = "after",
+    .reasoning_switch = SWITCH_ALWAYS,
+    .caches_any_model = true,
+};

@@ -1,0 +1,84 @@
+/* Bedrock's regions, addresses and signatures. */
+#include <fnmatch.h>
+
+#include "models/converse/converse.h"
+#include "net/aws.h"
+
+struct signer {
+    struct aws aws;
+    char *region;
+};
+
+/* A region can call only the inference profiles of its own geography, and global ones. */
+static const struct {
+    const char *regions, *prefix;
+} geographies[] = {
+    { "us-gov-*", "us-gov" },      { "@(us|ca)-*", "us" },        { "eu-*", "eu" },
+    { "ap-northeast-[13]", "jp" }, { "ap-southeast-[24]", "au" }, { "*", "global" },
+};
+
+static const char *geography_of(const char *region)
+{
+    size_t i = 0;
+    while (i + 1 < countof(geographies) &&
+           fnmatch(geographies[i].regions, region, FNM_EXTMATCH) != 0)
+        i++;
+    return geographies[i].prefix;
+}
+
+/* arn:aws:bedrock:REGION:… */
+static char *region_in(const char *id)
+{
+    const char *service = id && text_starts(id, "arn:") ? strstr(id, ":bedrock:") : NULL;
+    const char *region = service ? service + strlen(":bedrock:") : "";
+    return *region && *region != ':' ? strndup(region, strcspn(region, ":")) : NULL;
+}
+
+int bedrock_open(struct client *client, const struct config *config, struct error *err)
+{
+    json_object *written = client->settings.written;
+    struct signer *signer = client->signer = allocate(sizeof *signer);
+    signer->aws.profile = text_copy(json_string(written, "profile"));
+    char *region = region_in(client->id) ?: text_copy(json_string(written, "region")) ?: aws_region(&signer->aws);
+    if (!region && (client->base_url || client->key))
+        region = text_copy("us-east-1");
+    signer->region = region;
+    if (!region || region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+        return fail_usage(
+            err,
+            "the provider `%s` needs a region such as us-east-1: set AWS_REGION or its `region`",
+            client->model->provider);
+    if (client->is_default && text_starts(client->id, "us.")) {
+        scoped(memory) char *near =
+            text_format("%s%s", geography_of(region), client->id + strlen("us"));
+        if (client_choose(client, config, near, err) < 0)
+            return -1;
+    }
+    scoped(memory) char *id = url_encode(client->id, "");
+    client->path = text_format("/model/%s/converse-stream", id);
+    if (!client->base_url)
+        client->base_url = text_format("https://bedrock-runtime.%s.amazonaws.com", region);
+    return 0;
+}
+
+void bedrock_close(struct client *client)
+{
+    struct signer *signer = client->signer;
+    drop_aws(&signer->aws);
+    free(signer->region);
+    free(signer);
+}
+
+int bedrock_sign(struct client *client, struct http_request *request, struct cancel *cancel,
+                 struct error *err)
+{
+    struct signer *signer = client->signer;
+    if (aws_refresh(&signer->aws, cancel, err) < 0)
+        return -1;
+    const char *secrets[] = { signer->aws.key, signer->aws.secret, signer->aws.token };
+    for (size_t i = 0; i < countof(secrets); i++)
+        if (secrets[i] && !strings_contain(&client->secrets, secrets[i]))
+            strings_add(&client->secrets, secrets[i]);
+    aws_sign(&signer->aws, request, "bedrock", signer->region, time(NULL));
+    return 0;
+}
