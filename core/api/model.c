@@ -8,7 +8,7 @@ static struct model *open_driver(const struct config *config, const char *provid
     *model = (struct model){ config->modules->models[0], text_copy(provider), text_copy(name),
                              json_int(entry, "context_window", 0),
                              .is_priced = json_has(entry, "prices") };
-    for (const struct model_driver *const *row = config->modules->models; *row; row++)
+    for (const struct model_driver *const *row = config->modules->models + 1; *row; row++)
         if (text_is((*row)->api, json_string(entry, "api")))
             model->driver = *row;
     return model->driver->open && model->driver->open(model, config, err) < 0 ? NULL : take(model);
