@@ -76,7 +76,7 @@ static int show(const struct invocation *invocation, struct error *err)
 static int stop_one(const char *id, struct error *err)
 {
     scoped(memory) char *folder = session_find(id, err);
-    return folder ? sandbox_stop(folder, err) : -1;
+    return folder ? shipped_modules.sandbox->stop(folder, err) : -1;
 }
 
 static int stop(const struct invocation *invocation, struct error *err)

@@ -277,8 +277,9 @@ static int remove_stored(struct desk *desk, struct error *err)
     scoped(memory) char *folder = session_find(desk->id, err);
     if (!folder && errno != ENOENT)
         return fail(err, "cannot reach its log: %m");
-    if (folder && (session_check_free(desk->id, err) < 0 || sandbox_stop(folder, err) < 0 ||
-                   session_remove(desk->id, err) < 0))
+    if (folder &&
+        (session_check_free(desk->id, err) < 0 || shipped_modules.sandbox->stop(folder, err) < 0 ||
+         session_remove(desk->id, err) < 0))
         return -1;
     return folder_remove(desk->config->workspace, err);
 }

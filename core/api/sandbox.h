@@ -1,5 +1,5 @@
-/* The session's environment: where plugin hosts and the operator's commands run.
- * [one thread at a time] */
+/* The session's environment: where plugin hosts and the operator's commands run. A module provides
+ * it, as a `struct sandbox_driver`. [one thread at a time] */
 #pragma once
 #include "api/event.h"
 #include "api/tool.h"
@@ -22,40 +22,15 @@ struct sandbox_plan {
     json_object *shared;    /* folders that every tool may read, at their own paths */
     json_object *protected; /* files that no tool may change: policies and plugin code */
     struct path_guard guard;
-    /* What in the policy a running environment cannot take on later: {term: its FILE:LINE}. The
-     * sandbox takes this one. */
+    /* What in the policy a running environment cannot take on later: {term: its FILE:LINE}.
+     * sandbox_open takes this one. */
     json_object *terms;
     bool require_sandbox, require_path_rules; /* the admin's `require` */
-    bool passing;                             /* no later command can name it, so never keep it */
+    bool locked;                     /* only the admin's own config may turn the sandbox off */
+    bool passing;                    /* no later command can name it, so never keep it */
     const char *const *debugger;     /* if set, a command that runs each host, unconfined */
     const struct listener *listener; /* for notices */
 };
-
-/* Checks the settings. Starts nothing: the first use does. */
-struct sandbox *sandbox_open(const struct sandbox_plan *plan, struct error *err);
-
-/* Ends all that runs in it, unless `sandbox.keep` says otherwise. */
-void drop_sandbox(struct sandbox **sandbox);
-
-/* End the environment that was kept for the session in this folder. 1 if there was one, else 0. */
-int sandbox_stop(const char *folder, struct error *err);
-
-const struct view *sandbox_view(const struct sandbox *sandbox);
-
-/* What tools call the session's "input", "output" or "storage" folder. Starts the sandbox, since
- * that depends on the back end. Borrowed. */
-const char *sandbox_folder(struct sandbox *sandbox, const char *which, struct error *err);
-
-/* Starts the sandbox, and says what is enforced: an object of short phrases by subject. */
-json_object *sandbox_report(struct sandbox *sandbox, struct error *err);
-
-/* If a failed call's output looks like the sandbox's doing: one sentence that says so and names
- * the setting that would grant it. Else NULL. */
-struct host_needs;
-char *sandbox_explain(const struct sandbox *sandbox, const struct host_needs *needs,
-                      const char *output);
-
-/* ---- Plugin hosts ---- */
 
 struct host_needs {
     const char *plugin; /* NULL for the operator's commands */
@@ -67,28 +42,12 @@ struct host_needs {
 /* A running rein-host, confined, with no plugin loaded yet. */
 struct host {
     int stream;     /* for frames */
-    int output;     /* its stdout and stderr, for sandbox_tend_host to read */
+    int output;     /* its stdout and stderr, for tend_host to read */
     double tend_at; /* when it must next be tended if it is at work; 0: only for output */
-    int lifeline;   /* to its monitor */
-    int processes;  /* the limit to send with MONITOR_POLICE while it works, or 0 */
-    struct cell *sibling;
+    struct host_process *process; /* the driver's own */
 };
 
-int sandbox_start_host(struct sandbox *sandbox, const struct host_needs *needs, struct host *host,
-                       struct error *err);
-
-/* Pass on what it has printed, as stderr, and hold it to its limits. */
-void sandbox_tend_host(struct sandbox *sandbox, struct host *host, const struct sink *sink);
-
-/* Give it `seconds` to exit, then end it with all that it started, and release `host`. Gives its
- * exit status, or 128 plus the signal, or -1 with the reason why it has none. */
-int sandbox_end_host(struct sandbox *sandbox, struct host *host, double seconds, struct error *err);
-
-/* What a host with these needs may touch, for people: an object of short phrases by subject. */
-json_object *sandbox_describe(const struct config *config, const struct host_needs *needs);
-
-/* ---- The operator's commands ---- */
-
+/* One of the operator's commands. */
 struct exec_request {
     const char *command;     /* for the shell; NULL for an interactive one on a pty */
     const struct sink *sink; /* NULL: the command gets rein's own stdin, stdout and stderr */
@@ -96,6 +55,59 @@ struct exec_request {
     double seconds;          /* 0: no limit */
 };
 
-/* Gives the exit status, or -1 if the command could not run, ran out of time or was cancelled. */
-int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, struct cancel *cancel,
-                 struct error *err);
+struct sandbox {
+    const struct sandbox_driver *driver;
+    struct sandbox_plan plan;
+    struct view view;
+    struct environment *environment; /* the driver's own */
+};
+
+struct sandbox_driver {
+    /* Check the settings, and fill in `view` and `environment`. The first use starts it. */
+    int (*open)(struct sandbox *, struct error *);
+    /* End all that runs in it, unless `sandbox.keep` says otherwise. Follows a failed open too. */
+    void (*close)(struct environment *);
+    /* What tools call the "input", "output" or "storage" folder. Starts the sandbox. Borrowed. */
+    const char *(*folder)(struct environment *, const char *which, struct error *);
+
+    int (*start_host)(struct environment *, const struct host_needs *, struct host *,
+                      struct error *);
+    /* Pass on what it has printed, as stderr, and hold it to its limits. */
+    void (*tend_host)(struct environment *, struct host *, const struct sink *);
+    /* Give it `seconds` to exit, then end it with all that it started, and release the host. Gives
+     * its exit status, or 128 plus the signal, or -1 with the reason why it has none. */
+    int (*end_host)(struct environment *, struct host *, double seconds, struct error *);
+    /* Gives the exit status, or -1 if it could not run, ran out of time or was cancelled. */
+    int (*exec)(struct environment *, const struct exec_request *, struct cancel *, struct error *);
+
+    /* If a failed call's output looks like the sandbox's doing: one sentence that says so and names
+     * the setting that would grant it. Else NULL. */
+    char *(*explain)(const struct environment *, const struct host_needs *, const char *output);
+    /* Starts the sandbox, and says what is enforced: an object of short phrases by subject. */
+    json_object *(*report)(struct environment *, struct error *);
+    /* What a host with these needs may touch, in the same form. */
+    json_object *(*describe)(const struct config *, const struct host_needs *);
+
+    /* End what was kept for the session in this folder. 1 if there was something, else 0. */
+    int (*stop)(const char *folder, struct error *);
+    /* Whether this value of `sandbox.KEY` confines as well as the admin's, which differs. */
+    bool (*is_no_weaker)(const char *key, json_object *value, json_object *admins);
+};
+
+struct sandbox *sandbox_open(const struct sandbox_plan *plan, struct error *err);
+void drop_sandbox(struct sandbox **sandbox);
+
+static inline const struct view *sandbox_view(const struct sandbox *sandbox)
+{
+    return &sandbox->view;
+}
+
+#define SANDBOX_CALL(verb, it, ...) (it)->driver->verb((it)->environment, __VA_ARGS__)
+#define sandbox_folder(...) SANDBOX_CALL(folder, __VA_ARGS__)
+#define sandbox_start_host(...) SANDBOX_CALL(start_host, __VA_ARGS__)
+#define sandbox_tend_host(...) SANDBOX_CALL(tend_host, __VA_ARGS__)
+#define sandbox_end_host(...) SANDBOX_CALL(end_host, __VA_ARGS__)
+#define sandbox_exec(...) SANDBOX_CALL(exec, __VA_ARGS__)
+#define sandbox_explain(...) SANDBOX_CALL(explain, __VA_ARGS__)
+#define sandbox_report(...) SANDBOX_CALL(report, __VA_ARGS__)
+#define sandbox_describe(config, needs) (config)->modules->sandbox->describe(config, needs)

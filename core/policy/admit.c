@@ -196,9 +196,7 @@ void policy_shape_sandbox(const struct policy *policy, struct sandbox_plan *plan
 {
     plan->guard = (struct path_guard){ denied_to_all, policy };
     plan->terms = json_object_new_object();
-    plan->require_sandbox =
-        policy->lock &&
-        !text_is(json_text(json_dig(plan->config->admins, "sandbox", "backend")), "none");
+    plan->locked = policy->lock;
     each_layer(layer, policy) {
         add_terms(plan->terms, policy, layer);
         plan->require_sandbox |= requires_of(layer, "sandbox");

@@ -2,12 +2,14 @@
  *
  * Rules judge a call by its tool and arguments. Whatever changes what runs behind those, or how it
  * is confined, must be as the admin's rein.yaml has it, or be permitted by the policy's `plugins`.
- * So must any key of `sandbox` or of a plugin's entry that the tables here do not name. */
+ * So must any key of a plugin's entry that the table here does not name. */
 #include "base/file.h"
 #include "policy/layers.h"
 #include "schema/pointer.h"
 
 struct setting {
+    const struct sandbox_driver *sandbox;
+    const char *key;
     json_object *value, *admins; /* as it stands, and in the admin's config */
     bool is_listed;              /* the policy lists plugins, and so caps their grants */
     json_object *most;           /* this plugin's entry in that list; for `sandbox`, the shell's */
@@ -63,15 +65,7 @@ static bool is_users_entry(const struct setting *setting)
 
 static bool is_no_weaker(const struct setting *setting)
 {
-    const char *backend = json_text(setting->value), *admins = json_text(setting->admins);
-    return text_is(backend, "microvm") || text_is(admins, "none") ||
-           (text_is(backend, "bwrap") && !text_is(admins, "microvm")) ||
-           (text_is(backend, "auto") && text_is(admins, "landlock"));
-}
-
-static bool keeps_the_guest(const struct setting *setting)
-{
-    return json_object_equal(json_get(setting->value, "guest"), json_get(setting->admins, "guest"));
+    return setting->sandbox->is_no_weaker(setting->key, setting->value, setting->admins);
 }
 
 static bool is_among_mounts(json_object *mount, json_object *mounts)
@@ -98,13 +92,10 @@ static bool mounts_aside(const struct setting *setting)
 }
 
 static const struct freedom sandbox_freedoms[] = {
-    { "backend", is_no_weaker },
     { "env", has_permitted_variables },
     { "network", is_capped },
     { "mounts", mounts_aside },
-    { "keep", always },
-    { "microvm", keeps_the_guest },
-    { 0 },
+    { NULL, is_no_weaker }, /* the other keys are the sandbox module's */
 };
 
 static const struct freedom entry_freedoms[] = {
@@ -122,18 +113,19 @@ static const struct freedom entry_freedoms[] = {
     { 0 },
 };
 
-static const char *find_loosening(const struct layer *lock, const char *plugin,
-                                  const struct freedom *freedoms, json_object *values,
-                                  json_object *admins)
+static const char *find_loosening(const struct layer *lock, const struct config *config,
+                                  const char *plugin, const struct freedom *freedoms,
+                                  json_object *values, json_object *admins)
 {
     json_object *list = json_get(lock->document.root, "plugins");
     json_each_member(key, value, values) {
-        struct setting setting = { value, json_get(admins, key), list, json_get(list, plugin) };
+        struct setting setting = { config->modules->sandbox, key,  value,
+                                   json_get(admins, key),    list, json_get(list, plugin) };
         const struct freedom *freedom = freedoms;
         while (freedom->key && !text_is(freedom->key, key))
             freedom++;
         if (!json_object_equal(value, setting.admins) &&
-            !(freedom->key && freedom->is_safe(&setting)))
+            !(freedom->is_safe && freedom->is_safe(&setting)))
             return key;
     }
     return NULL;
@@ -155,7 +147,7 @@ static int refuse(const struct layer *lock, const struct config *config, const c
 int lock_check_config(const struct layer *lock, const struct config *config, struct error *err)
 {
     const char *key =
-        find_loosening(lock, config->modules->command_plugin, sandbox_freedoms,
+        find_loosening(lock, config, config->modules->command_plugin, sandbox_freedoms,
                        json_get(config->written, "sandbox"), json_get(config->admins, "sandbox"));
     if (key)
         return refuse(lock, config, NULL, key, err);
@@ -166,7 +158,7 @@ int lock_check_config(const struct layer *lock, const struct config *config, str
         scoped(json) json_object *admins = json_copy(json_dig(config->admins, "plugins", name));
         if (admins && !json_has(admins, "load"))
             json_set(admins, "load", name);
-        if ((key = find_loosening(lock, name, entry_freedoms, entry, admins)))
+        if ((key = find_loosening(lock, config, name, entry_freedoms, entry, admins)))
             return refuse(lock, config, name, key, err);
     }
     return 0;

@@ -1,4 +1,6 @@
 rein_library(sandbox)
+file(GLOB_RECURSE parts CONFIGURE_DEPENDS backends/*.c monitor/*.c)
+target_sources(rein_sandbox PRIVATE ${parts})
 
 # The programs that run inside it.
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)

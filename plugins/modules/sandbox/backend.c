@@ -1,157 +1,96 @@
-/* Choosing a back end by trying it, and saying what that choice enforces. */
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
+#include "sandbox/backend.h"
+
+#include <signal.h>
+#include <sys/mman.h>
 
 #include "api/places.h"
-#include "base/file.h"
-#include "sandbox/landlock.h"
-#include "sandbox/state.h"
+#include "base/pipe.h"
+#include "base/process.h"
+#include "sandbox/host/landlock_abi.h"
+#include "sandbox/kept.h"
+#include "sandbox/supervisor/protocol.h"
 
-/* The kernel would let two sandboxes write one layer, and corrupt it. */
-static int lock_layer(struct sandbox *sandbox, struct error *err)
+enum { COMPLAINT_LIMIT = 1000 };
+
+static int tell_complaint(int complaints, struct error *err)
 {
-    scoped(memory) char *upper = sandbox_path(sandbox, "layer/upper");
-    scoped(memory) char *work = sandbox_path(sandbox, "layer/work");
-    if (image_prepare(sandbox, err) < 0 || folder_make(upper, err) < 0 ||
-        folder_make(work, err) < 0)
-        return -1;
-    scoped(fd) int lock = open(upper, O_RDONLY | O_CLOEXEC);
-    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
-        return fail(err,
-                    "this session's image layer is in use by its running environment; let that "
-                    "command finish, or end it with `rein sessions stop`");
-    return take_fd(&lock);
+    char text[COMPLAINT_LIMIT] = "";
+    ssize_t length = pread(complaints, text, sizeof text - 1, 0);
+    if (length > 0 && text[length - 1] == '\n')
+        text[length - 1] = '\0';
+    return fail(err, "%s", *text ? text : "the sandbox ended as it started, and gave no reason");
 }
 
-static int start_bwrap(struct sandbox *sandbox, struct cell *cell, const struct cell_needs *needs,
-                       struct error *err)
+int supervisor_launch(const struct setup *setup, struct strings *command, int lock, bool lasting,
+                      struct supervisor *supervisor, struct error *err)
 {
-    scoped(fd) int lock = needs && needs->image ? lock_layer(sandbox, err) : -1;
-    if (needs && needs->image && lock < 0)
+    scoped(fd) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    scoped(fd) int complaints = memfd_create("complaints", MFD_CLOEXEC);
+    scoped(sockets) struct sockets control = { -1, -1 };
+    if (nothing < 0 || complaints < 0 || sockets_open(&control, SOCK_SEQPACKET) < 0)
+        return fail(err, "cannot start the sandbox: %m");
+    scoped(fd) int listener =
+        lasting ? kept_listen(&setup->layout, setup->backend->number, err) : -1;
+    if (lasting && listener < 0)
         return -1;
-    if (needs)
-        workspace_reserve(sandbox);
-    scoped(json) json_object *command = bwrap_command(sandbox, needs, err);
-    if (command && cell_launch(sandbox, cell, command, lock, needs && needs->lasting, err) == 0)
+
+    append(command->items, command->count) = NULL;
+    /* The first process's variables can be read from inside, whatever it is told to clear. */
+    struct process process = { .argv = (const char *const *)command->items,
+                               .environment = (const char *[]){ NULL },
+                               .folder = "/" };
+    int placeholder = lasting ? setup->workspace.placeholder : -1;
+    int tenancy = lasting ? setup->tenancy : -1;
+    int fds[] = {
+        nothing, nothing, complaints, control.theirs, listener, lock, placeholder, tenancy
+    };
+    for (size_t i = 0; i < countof(fds); i++)
+        fds[i] = fds[i] < 0 ? nothing : fds[i];
+    if (process_spawn(&process, fds, countof(fds), &supervisor->pid, err) < 0)
+        return -1;
+    drop_fd(&control.theirs);
+    supervisor->control = take_fd(&control.ours);
+    if (supervisor_greets(supervisor->control))
         return 0;
-    if (strstr(err->text, "Unknown option --overlay"))
-        return fail_usage(err, "sandbox.image needs bubblewrap 0.11 or later; install a newer one");
-    return -1;
+    kill(supervisor->pid, SIGKILL);
+    supervisor_close(supervisor, false);
+    return tell_complaint(complaints, err);
 }
 
-static int start_plainly(struct sandbox *sandbox, struct cell *cell, const struct cell_needs *needs,
-                         struct error *err)
+void supervisor_close(struct supervisor *supervisor, bool stays)
 {
-    scoped(memory) char *supervisor = place_installed("libexec/rein/rein-supervisor");
-    scoped(memory) char *host = place_installed("libexec/rein/rein-host");
-    scoped(json) json_object *command = json_list_of(json_of(supervisor));
-    json_push_list(command, sandbox->plan.debugger);
-    json_push(command, host);
-    return cell_launch(sandbox, cell, command, -1, needs->lasting, err);
+    drop_fd(&supervisor->control);
+    if (supervisor->pid && !stays)
+        TEMP_FAILURE_RETRY(waitpid(supervisor->pid, NULL, 0));
+    supervisor->pid = 0;
 }
 
-/* Whatever needs mounts cannot be had without bubblewrap. */
-static int check_without_mounts(const struct sandbox *sandbox, struct error *err)
+int backend_check_without_mounts(const struct setup *setup, struct error *err)
 {
-    const struct config *config = sandbox->plan.config;
-    if (json_count(json_dig(config->written, "sandbox", "mounts")))
+    if (setup->plan->config->mount_count)
         return fail_usage(err, "sandbox.mounts needs the bwrap back end; remove it, or grant a "
                                "plugin the path with `read` or `write` in its entry");
-    if (json_dig(config->written, "sandbox", "image"))
+    if (setup->settings.image)
         return fail_usage(err, "sandbox.image needs the bwrap back end");
-    if (sandbox->plan.require_path_rules)
+    if (setup->plan->require_path_rules)
         return fail_usage(err, "the admin's policy requires kernel_path_rules, which needs the "
                                "bwrap back end");
-    if (sandbox->backend == BACKEND_NONE && sandbox->plan.require_sandbox)
-        return fail_usage(err, "the admin's policy requires a sandbox, so %s is refused",
-                          sandbox->plan.debugger ? "--under" : "`backend: none`");
-    if (sandbox->backend != BACKEND_NONE && !landlock_abi())
-        return fail(err, "this kernel has no Landlock, so nothing can confine tools; to run them "
-                         "unconfined, set `backend: none` under `sandbox`");
     return 0;
 }
 
-static const char *landlock_gaps(void)
+int backend_start_directly(struct setup *setup, const struct supervisor_needs *needs,
+                           struct supervisor *supervisor, struct error *err)
 {
-    int abi = landlock_abi();
-    return abi >= 6   ? ""
-           : abi >= 3 ? " This kernel also lets commands signal your other processes."
-                      : " This kernel also lets commands signal your other processes, and empty "
-                        "any file of yours.";
+    scoped(strings) struct strings command = { 0 };
+    append(command.items, command.count) = place_installed("libexec/rein/rein-supervisor");
+    add_text_list(&command, setup->plan->debugger);
+    append(command.items, command.count) = place_installed("libexec/rein/rein-host");
+    return supervisor_launch(setup, &command, -1, needs->lasting, supervisor, err);
 }
 
-/* A failure that the least sandbox shares is the machine's; any other is the settings'. */
-static int fall_back(struct sandbox *sandbox, struct error *err)
+char *backend_plugin_phrase(void)
 {
-    struct error cause;
-    struct cell probe = { .control = -1 };
-    if (start_bwrap(sandbox, &probe, NULL, &cause) == 0) {
-        cell_close(&probe, false);
-        return fail_within(err, "cannot start the sandbox: ");
-    }
-    workspace_release(sandbox, false);
-    if (check_without_mounts(sandbox, err) < 0)
-        return fail_within(err, "bubblewrap does not work here (%s), and ", cause.text);
-    sandbox->backend = BACKEND_LANDLOCK;
-    event_notice(sandbox->plan.listener,
-                 "bubblewrap does not work here (%s), so Landlock confines tools. It is weaker: an "
-                 "approved command can read and change any file of the workspace, secrets, .rein/ "
-                 "and git's hooks too, and has no loopback.%s See `rein doctor`.",
-                 cause.text, landlock_gaps());
-    return 0;
-}
-
-int backend_start(struct sandbox *sandbox, struct cell *cell, const struct cell_needs *needs,
-                  struct error *err)
-{
-    if (sandbox->in_vm && microvm_check(sandbox, needs, err) < 0)
-        return -1;
-    if (sandbox->backend == BACKEND_AUTO || sandbox->backend == BACKEND_BWRAP) {
-        enum backend wanted = sandbox->backend;
-        sandbox->backend = BACKEND_BWRAP;
-        if (start_bwrap(sandbox, cell, needs, err) == 0)
-            return 0;
-        sandbox->backend = wanted;
-        if (wanted == BACKEND_BWRAP)
-            return fail_within(err, "cannot start the sandbox: ");
-        if (fall_back(sandbox, err) < 0)
-            return -1;
-        *err = (struct error){ 0 }; /* or a call that fails later would be blamed on it */
-    }
-    return check_without_mounts(sandbox, err) < 0 ? -1 : start_plainly(sandbox, cell, needs, err);
-}
-
-json_object *sandbox_report(struct sandbox *sandbox, struct error *err)
-{
-    if (!sandbox_folder(sandbox, "storage", err))
-        return NULL;
-    bool network = json_flag(json_get(sandbox->plan.config->written, "sandbox"), "network", false);
-    scoped(memory) char *landlock =
-        landlock_abi()
-            ? text_format("Landlock %d and seccomp hold each to its effects", landlock_abi())
-            : text_copy("seccomp only: with no Landlock, any plugin can reach the workspace");
-    if (sandbox->backend == BACKEND_NONE)
-        return json_make("backend", "none", "files", "not confined", "network", "not confined",
-                         "plugins", "a process each, not confined");
-    if (sandbox->in_vm)
-        return json_make("backend", "microvm", "machine",
-                         text_is(microvm_accel(sandbox), "kvm") ? "KVM" : "emulated, which is slow",
-                         "files", "as for bwrap, shared over virtiofs", "path rules",
-                         "backed by the kernel, for files that exist at the start", "network",
-                         "a loopback of its own", "plugins",
-                         "the guest's Landlock and seccomp hold each to its effects");
-    if (sandbox->backend == BACKEND_BWRAP)
-        return json_make("backend", "bwrap", "files",
-                         "the system read-only; the workspace, /tmp and home writable",
-                         "path rules", "backed by the kernel, for files that exist at the start",
-                         "network", network ? "open to commands" : "a loopback of its own",
-                         "processes", "a namespace of their own", "plugins", landlock);
-    scoped(memory) char *processes = text_format("shared with the host.%s", landlock_gaps());
-    return json_make("backend", "landlock", "files",
-                     "the system read-only; the workspace, $TMPDIR and $HOME writable",
-                     "path rules",
-                     "not backed by the kernel: commands can reach the whole workspace", "network",
-                     network ? "open to commands" : "none, not even loopback", "processes",
-                     processes, "plugins", landlock);
+    return landlock_abi()
+               ? text_format("Landlock %d and seccomp hold each to its effects", landlock_abi())
+               : text_copy("seccomp only: with no Landlock, any plugin can reach the workspace");
 }

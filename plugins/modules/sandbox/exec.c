@@ -1,5 +1,5 @@
-/* The operator's commands. They never get rein's own descriptors: all passes through pipes or a
- * pty, so nothing in the sandbox can reach the user's terminal or files by them. */
+#include "sandbox/exec.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <pty.h>
@@ -8,8 +8,7 @@
 #include "api/frame.h"
 #include "base/file.h"
 #include "base/pipe.h"
-#include "sandbox/relay.h"
-#include "sandbox/state.h"
+#include "sandbox/monitor/relay.h"
 
 /* On a pty, each of these pipes is the same two ends. */
 struct plumbing {
@@ -123,58 +122,44 @@ static json_object *shells_for(const char *command)
     return choices;
 }
 
-static void drop_cell(struct cell *cell)
+int exec_run(struct environment *environment, const struct exec_request *request,
+             struct cancel *cancel, struct error *err)
 {
-    cell_close(cell, false);
-}
-
-int sandbox_exec(struct sandbox *sandbox, const struct exec_request *request, struct cancel *cancel,
-                 struct error *err)
-{
-    json_object *settings = json_get(sandbox->plan.config->written, "sandbox");
-    bool all_have_network = json_flag(settings, "network", false);
-    struct cell_needs own = { .network = true, .image = json_has(settings, "image") };
-    scoped(cell) struct cell sibling = { .control = -1 };
-    bool alone = request->network && !all_have_network;
-    if (!alone && !sandbox_folder(sandbox, "storage", err)) /* its notices precede raw mode */
+    const struct setup *setup = &environment->setup;
+    bool apart = request->network && !setup->plan->config->commands_have_network;
+    if (!apart && environment_settle(environment, err) < 0) /* its notices precede raw mode */
         return -1;
 
+    scoped(host_process) struct host_process process = NO_HOST_PROCESS;
     scoped(plumbing) struct plumbing plumbing = { .in = { -1, -1 },
                                                   .out = { -1, -1 },
                                                   .errors = { -1, -1 } };
-    scoped(sockets) struct sockets stream = { -1, -1 }, lifeline = { -1, -1 };
-    if (open_plumbing(&plumbing, request) < 0 || sockets_open(&stream, SOCK_STREAM) < 0 ||
-        sockets_open(&lifeline, SOCK_SEQPACKET) < 0)
+    if (open_plumbing(&plumbing, request) < 0)
         return fail(err, "cannot run a command: %m");
-    if (plumbing.terminal && sandbox->in_vm)
-        return fail_usage(err,
-                          "the microvm back end cannot give an interactive shell; give a command");
-    int fds[SPAWN_COUNT] = { plumbing.in.read, plumbing.out.write, plumbing.errors.write,
-                             stream.theirs,    plumbing.out.read,  plumbing.errors.read,
-                             lifeline.theirs };
-    if (sandbox_spawn(sandbox, alone ? &sibling : NULL, &own, fds, plumbing.terminal, err) < 0)
+    if (plumbing.terminal && !provides(setup, PROVIDES_TERMINAL))
+        return fail_usage(err, "the %s back end cannot give an interactive shell; give a command",
+                          setup->backend->name);
+    struct grants grants = { EFFECT_READ | EFFECT_WRITE | EFFECT_EXEC,
+                             .network = request->network };
+    struct spawn spawn = { .needs = &(struct host_needs){ .grants = &grants },
+                           .stdio = { plumbing.in.read, plumbing.out.write, plumbing.errors.write },
+                           .drains = { plumbing.out.read, plumbing.errors.read },
+                           .apart = apart,
+                           .in_image = setup->settings.image,
+                           .terminal = plumbing.terminal };
+    if (environment_spawn(environment, &spawn, &process, err) < 0)
         return -1;
-    drop_fd(&stream.theirs);
-    drop_fd(&lifeline.theirs);
-    plumbing.lifeline = lifeline.ours;
-
-    struct host_needs needs = { .grants = &(struct grants){ .effects = EFFECT_READ | EFFECT_WRITE |
-                                                                       EFFECT_EXEC } };
-    json_object *confinement =
-        confinement_make(sandbox, &needs, own.image, alone || all_have_network);
-    if (plumbing.terminal)
-        json_set(json_get(confinement, "env"), "TERM", getenv("TERM"));
-    /* If these fail, the monitor says why. */
-    frame_send_json(stream.ours, FRAME_CONFINE, confinement);
-    frame_send_json(stream.ours, FRAME_EXEC, shells_for(request->command));
+    plumbing.lifeline = process.lifeline;
+    /* If this fails, the monitor says why. */
+    frame_send_json(process.stream, FRAME_EXEC, shells_for(request->command));
 
     struct relay relay = {
         .name = "the command",
-        .lifeline = lifeline.ours,
+        .lifeline = process.lifeline,
         .outputs = { plumbing.out.read, plumbing.errors.read },
         .sink = request->sink ?: &(struct sink){ write_own, &plumbing },
         .seconds = request->seconds,
-        .processes = sandbox_process_watch(sandbox),
+        .processes = process.process_limit,
         .tend = request->sink ? NULL : feed,
         .also = { STDIN_FILENO, POLLIN, 0 },
     };

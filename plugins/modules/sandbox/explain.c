@@ -1,6 +1,7 @@
-/* Telling people and models what the sandbox allows, and when it is what stopped them. */
+#include "sandbox/explain.h"
+
 #include "base/file.h"
-#include "sandbox/state.h"
+#include "sandbox/confinement.h"
 
 static bool mentions(const char *output, const char *const *phrases)
 {
@@ -11,8 +12,8 @@ static bool mentions(const char *output, const char *const *phrases)
 }
 #define mentions_any(output, ...) mentions(output, (const char *const[]){ __VA_ARGS__, NULL })
 
-/* The first absolute path in a line about a missing file that the host has and tools do not. */
-static char *find_unseen_path(const struct sandbox *sandbox, const char *plugin, const char *output)
+/* The first absolute path in a line about a missing file that this machine has and tools do not. */
+static char *find_unseen_path(const struct layout *layout, const char *plugin, const char *output)
 {
     scoped(memory) char *copy = text_copy(output);
     for (char *lines = copy, *line; (line = strsep(&lines, "\n"));) {
@@ -20,8 +21,8 @@ static char *find_unseen_path(const struct sandbox *sandbox, const char *plugin,
             continue;
         for (char *word; (word = strsep(&line, " :'\"`,()"));) {
             scoped(memory) char *folder = *word == '/' ? path_parent(word) : NULL;
-            if (folder && !view_find(&sandbox->view, plugin, word) &&
-                !paths_cover(sandbox->layout.system, word) && !path_within(word, "/proc") &&
+            if (folder && !view_find(layout->view, plugin, word) &&
+                !paths_cover(&layout->system, word) && !path_within(word, "/proc") &&
                 (file_exists(word) || (strchr(folder + 1, '/') && file_exists(folder))))
                 return text_copy(word);
         }
@@ -43,9 +44,9 @@ static const char *explain_effects(unsigned effects, const char *output)
     return NULL;
 }
 
-static const char *explain_output(const struct sandbox *sandbox, bool network, const char *output)
+static const char *explain_output(const struct setup *setup, bool network, const char *output)
 {
-    bool mounted = sandbox->backend == BACKEND_BWRAP;
+    bool mounted = provides(setup, PROVIDES_MOUNTS);
     if (!network &&
         (mentions_any(output, "Network is unreachable", "Could not resolve", "name resolution",
                       "Name or service not known", "EAI_AGAIN", "ENETUNREACH",
@@ -72,23 +73,24 @@ static const char *explain_output(const struct sandbox *sandbox, bool network, c
         return "The sandbox limits /tmp and the home folder. The user can raise `limits.tmp_mb`.";
     if (mentions_any(output, "fork: retry", "Cannot fork", "can't start new thread"))
         return "The sandbox limits processes. The user can raise `limits.processes`.";
-    if (sandbox->image.root && mentions_any(output, "cannot run "))
+    if (setup->image.root && mentions_any(output, "cannot run "))
         return "The sandbox's image lacks that program. The user can add it to `sandbox.image`, or "
                "install it with `rein exec --network`.";
     return NULL;
 }
 
-char *sandbox_explain(const struct sandbox *sandbox, const struct host_needs *needs,
-                      const char *output)
+char *explain_failed_call(const struct environment *environment, const struct host_needs *needs,
+                          const char *output)
 {
-    if (sandbox->backend == BACKEND_NONE || sandbox->backend == BACKEND_AUTO)
+    const struct setup *setup = &environment->setup;
+    if (!environment->has_started || !provides(setup, PROVIDES_CONFINEMENT))
         return NULL;
+    bool network = confinement_has_network(setup->plan->config, needs->grants);
     const char *known =
-        explain_effects(needs->grants->effects, output)
-            ?: explain_output(sandbox, sandbox_has_network(sandbox->plan.config, needs), output);
-    if (known || sandbox->backend != BACKEND_BWRAP)
+        explain_effects(needs->grants->effects, output) ?: explain_output(setup, network, output);
+    if (known || !provides(setup, PROVIDES_MOUNTS))
         return text_copy(known);
-    scoped(memory) char *path = find_unseen_path(sandbox, needs->plugin, output);
+    scoped(memory) char *path = find_unseen_path(&setup->layout, needs->plugin, output);
     return path ? text_format("The sandbox does not show %s. The user can grant it with "
                               "`sandbox.mounts`.",
                               path)
@@ -101,7 +103,7 @@ static void add_list(struct buffer *text, const char *before, const struct strin
         buffer_printf(text, "%s%s", i ? ", " : before, list->items[i]);
 }
 
-json_object *sandbox_describe(const struct config *config, const struct host_needs *needs)
+json_object *explain_grants(const struct config *config, const struct host_needs *needs)
 {
     bool reads = needs->grants->effects & (EFFECT_READ | EFFECT_WRITE);
     scoped(buffer) struct buffer read = { 0 }, write = { 0 }, env = { 0 };
@@ -111,7 +113,7 @@ json_object *sandbox_describe(const struct config *config, const struct host_nee
                     needs->grants->effects & EFFECT_WRITE ? "the workspace" : "not the workspace");
     add_list(&write, "; ", &needs->grants->write);
     add_list(&env, "", &needs->grants->env);
-    const char *network = sandbox_has_network(config, needs) ? "yes"
+    const char *network = confinement_has_network(config, needs->grants) ? "yes"
                           : needs->grants->effects & EFFECT_NETWORK
                               ? "no, until its entry says `network: true`"
                               : "no";

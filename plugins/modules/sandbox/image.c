@@ -1,4 +1,5 @@
-/* `sandbox.image`: a root folder as it is, or a tar or OCI image unpacked once into the cache. */
+#include "sandbox/image.h"
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -7,18 +8,17 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "sandbox/state.h"
 
 enum { UNPACK_SECONDS = 3600, CONFIG_LIMIT = 1 << 20 };
 
 /* With `out`, gives what it printed. */
-#define run(sandbox, folder, out, err, ...) \
-    run_list(sandbox, folder, out, (const char *[]){ __VA_ARGS__, NULL }, err)
-static int run_list(struct sandbox *sandbox, const char *folder, struct buffer *out,
+#define run(layout, folder, out, err, ...) \
+    run_list(layout, folder, out, (const char *[]){ __VA_ARGS__, NULL }, err)
+static int run_list(const struct layout *layout, const char *folder, struct buffer *out,
                     const char **argv, struct error *err)
 {
     const char *name = argv[0];
-    scoped(memory) char *program = trusted_program(&sandbox->view, name);
+    scoped(memory) char *program = trusted_program(layout->view, name);
     if (!program)
         return fail(err, "%s is not on PATH; install the package of that name", name);
     argv[0] = program;
@@ -33,28 +33,28 @@ static int run_list(struct sandbox *sandbox, const char *folder, struct buffer *
     return 0;
 }
 
-static int unpack_oci(struct sandbox *sandbox, const char *source, const char *folder,
+static int unpack_oci(const struct layout *layout, const char *source, const char *folder,
                       struct error *err)
 {
     scoped(buffer) struct buffer settings = { 0 };
     scoped(memory) char *layers = path_absolute(folder, "oci");
     scoped(memory) char *settings_path = path_absolute(folder, "image.json");
-    if (run(sandbox, folder, NULL, err, "skopeo", "copy", "--quiet", "--", source, "oci:oci:it") <
+    if (run(layout, folder, NULL, err, "skopeo", "copy", "--quiet", "--", source, "oci:oci:it") <
             0 ||
-        run(sandbox, folder, &settings, err, "skopeo", "inspect", "--config", "oci:oci:it") < 0 ||
-        run(sandbox, folder, NULL, err, "umoci", "unpack", "--rootless", "--image", "oci:it",
+        run(layout, folder, &settings, err, "skopeo", "inspect", "--config", "oci:oci:it") < 0 ||
+        run(layout, folder, NULL, err, "umoci", "unpack", "--rootless", "--image", "oci:it",
             "bundle") < 0 ||
         file_replace(settings_path, settings.bytes, settings.length, 0600, err) < 0)
         return -1;
     return folder_remove(layers, err);
 }
 
-static int unpack_tar(struct sandbox *sandbox, const char *source, const char *folder,
+static int unpack_tar(const struct layout *layout, const char *source, const char *folder,
                       struct error *err)
 {
     scoped(memory) char *root = path_absolute(folder, "bundle/rootfs");
     if (folder_make(root, err) < 0 ||
-        run(sandbox, root, NULL, err, "tar", "--extract", "--no-same-owner", "--same-permissions",
+        run(layout, root, NULL, err, "tar", "--extract", "--no-same-owner", "--same-permissions",
             "--anchored", "--exclude=./dev/*", "--exclude=dev/*", "--file", source) < 0)
         return -1;
 
@@ -66,7 +66,7 @@ static int unpack_tar(struct sandbox *sandbox, const char *source, const char *f
     scoped(memory) char *archive =
         text_format("%s-archive:%s", file_exists(docker) ? "docker" : "oci", source);
     scoped(memory) char *bundle = path_parent(root);
-    return folder_remove(bundle, err) < 0 ? -1 : unpack_oci(sandbox, archive, folder, err);
+    return folder_remove(bundle, err) < 0 ? -1 : unpack_oci(layout, archive, folder, err);
 }
 
 /* A file that has changed is another image; a registry's name is fetched only once. */
@@ -86,7 +86,7 @@ static char *cache_folder(const char *source)
     return place_cache(name);
 }
 
-static int unpack_once(struct sandbox *sandbox, const char *source, const char *folder,
+static int unpack_once(const struct layout *layout, const char *source, const char *folder,
                        struct error *err)
 {
     scoped(memory) char *images = path_parent(folder), *partial = text_format("%s.partial", folder);
@@ -97,9 +97,9 @@ static int unpack_once(struct sandbox *sandbox, const char *source, const char *
     if (file_exists(folder))
         return 0;
 
-    event_notice(sandbox->plan.listener, "unpacking the image %s, once", source);
+    event_notice(layout->plan->listener, "unpacking the image %s, once", source);
     if (folder_remove(partial, err) < 0 || folder_make(partial, err) < 0 ||
-        (*source == '/' ? unpack_tar : unpack_oci)(sandbox, source, partial, err) < 0)
+        (*source == '/' ? unpack_tar : unpack_oci)(layout, source, partial, err) < 0)
         return -1;
     return rename(partial, folder) < 0 ? fail(err, "cannot make %s: %m", folder) : 0;
 }
@@ -121,27 +121,27 @@ static json_object *read_environment(const char *folder)
     return env;
 }
 
-int image_prepare(struct sandbox *sandbox, struct error *err)
+int root_image_prepare(struct root_image *image, const char *source, const struct layout *layout,
+                       struct error *err)
 {
-    const char *source = json_text(json_dig(sandbox->plan.config->written, "sandbox", "image"));
     struct stat status;
-    if (sandbox->image.root || !source)
+    if (image->root || !source)
         return 0;
     if (*source == '/' && stat(source, &status) < 0)
         return fail_usage(err, "sandbox.image: cannot open %s: %m", source);
     if (*source == '/' && S_ISDIR(status.st_mode)) {
-        sandbox->image.root = text_copy(source);
+        image->root = text_copy(source);
         return 0;
     }
     scoped(memory) char *folder = cache_folder(source);
-    if (unpack_once(sandbox, source, folder, err) < 0)
+    if (unpack_once(layout, source, folder, err) < 0)
         return fail_within(err, "sandbox.image: cannot unpack %s: ", source);
-    sandbox->image =
-        (struct image){ path_absolute(folder, "bundle/rootfs"), read_environment(folder) };
+    *image =
+        (struct root_image){ path_absolute(folder, "bundle/rootfs"), read_environment(folder) };
     return 0;
 }
 
-void drop_image(struct image *image)
+void drop_root_image(struct root_image *image)
 {
     free(image->root);
     drop_json(&image->env);

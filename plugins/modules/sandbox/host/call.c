@@ -6,7 +6,7 @@
 
 #include "api/frame.h"
 #include "api/tool.h"
-#include "sandbox/host/command.h"
+#include "sandbox/host/program.h"
 
 enum { PIECE = 1 << 16, IMAGE_LIMIT = 8 << 20, PARAMETER_LIMIT = 32 };
 
@@ -63,12 +63,12 @@ static const char *member_text(json_object *object, const char *key)
 
 static const char *call_argument(rein_call *call, const char *key)
 {
-    return member_text(((struct call *)call)->arguments, key);
+    return member_text(((struct host_call *)call)->arguments, key);
 }
 
 static const char *call_setting(rein_call *call, const char *key)
 {
-    return member_text(((struct call *)call)->settings, key);
+    return member_text(((struct host_call *)call)->settings, key);
 }
 
 static int32_t call_declare(rein_call *call, const char *tool)
@@ -81,18 +81,18 @@ static int32_t call_declare(rein_call *call, const char *tool)
     return 0;
 }
 
-struct call *call_get(void)
+struct host_call *call_get(void)
 {
-    static struct call call = { .public = { .size = sizeof(rein_call),
-                                            .cancel_fd = HOST_STREAM,
-                                            .write = call_write,
-                                            .image = call_image,
-                                            .exit_code = call_exit_code,
-                                            .cancelled = call_cancelled,
-                                            .argument = call_argument,
-                                            .setting = call_setting,
-                                            .declare = call_declare,
-                                            .run = command_run } };
+    static struct host_call call = { .public = { .size = sizeof(rein_call),
+                                                 .cancel_fd = HOST_STREAM,
+                                                 .write = call_write,
+                                                 .image = call_image,
+                                                 .exit_code = call_exit_code,
+                                                 .cancelled = call_cancelled,
+                                                 .argument = call_argument,
+                                                 .setting = call_setting,
+                                                 .declare = call_declare,
+                                                 .run = program_run } };
     return &call;
 }
 
@@ -124,7 +124,7 @@ static ffi_type *fill_slot(union slot *slot, json_object *parameter, json_object
     return &ffi_type_pointer;
 }
 
-int call_function(struct call *call, void (*function)(void), json_object *parameters)
+int call_function(struct host_call *call, void (*function)(void), json_object *parameters)
 {
     union slot slots[PARAMETER_LIMIT + 1] = { { .pointer = call } };
     ffi_type *types[PARAMETER_LIMIT + 1] = { &ffi_type_pointer };

@@ -38,26 +38,41 @@ static int drop_capabilities(struct error *err)
     return 0;
 }
 
-int confine(json_object *confinement, struct error *err)
+static struct confinement parse(json_object *frame)
 {
-    clearenv();
-    json_each_member(name, value, json_get(confinement, "env"))
-        setenv(name, json_text(value), 1);
-    const char *folder = json_string(confinement, "folder") ?: "/";
-    if (chdir(folder) < 0)
-        return fail(err, "cannot enter %s: %m", folder);
+    json_object *limits = json_get(frame, "limits");
+    struct confinement confinement = { .env = json_object_get(json_get(frame, "env")),
+                                       .folder = json_string(frame, "folder") ?: "/",
+                                       .data_bytes = json_int(limits, "data", 0),
+                                       .file_bytes = json_int(limits, "file", 0),
+                                       .processes = json_int(limits, "processes", 0),
+                                       .restricted = json_has(frame, "read"),
+                                       .read = strings_from_json(json_get(frame, "read")),
+                                       .write = strings_from_json(json_get(frame, "write")) };
+    for (int i = 0; i < REFUSAL_COUNT; i++)
+        confinement.refused[i] = json_contains(json_get(frame, "refuse"), refusal_names[i]);
+    return confinement;
+}
 
-    json_object *limits = json_get(confinement, "limits");
-    lower_limit(RLIMIT_DATA, json_int(limits, "data", 0), mapped_by_sanitizer());
-    lower_limit(RLIMIT_FSIZE, json_int(limits, "file", 0), 0);
-    lower_limit(RLIMIT_NPROC, json_int(limits, "processes", 0), 0);
+int confine(json_object *frame, struct error *err)
+{
+    scoped(confinement) struct confinement confinement = parse(frame);
+    clearenv();
+    json_each_member(name, value, confinement.env)
+        setenv(name, json_text(value), 1);
+    if (chdir(confinement.folder) < 0)
+        return fail(err, "cannot enter %s: %m", confinement.folder);
+
+    lower_limit(RLIMIT_DATA, confinement.data_bytes, mapped_by_sanitizer());
+    lower_limit(RLIMIT_FSIZE, confinement.file_bytes, 0);
+    lower_limit(RLIMIT_NPROC, confinement.processes, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-    if (!json_has(confinement, "read"))
+    if (!confinement.restricted)
         return 0;
 
     /* Keeps other tools out of this process's memory even where there is no Landlock. */
     prctl(PR_SET_DUMPABLE, 0);
-    if (drop_capabilities(err) < 0 || confine_paths(confinement, err) < 0)
+    if (drop_capabilities(err) < 0 || confine_paths(&confinement, err) < 0)
         return -1;
-    return confine_syscalls(json_get(confinement, "refuse"), err);
+    return confine_syscalls(confinement.refused, err);
 }

@@ -1,14 +1,38 @@
 /* How rein-host narrows itself, for good, before it loads a plugin. */
 #pragma once
-#include "base/json.h"
+#include "base/strings.h"
 
-/* `confinement` is what the sandbox made:
- *   env, folder    the whole environment, and where to start
- *   limits         {data, file, processes}
- *   read, write    all the paths that it may touch; without `read`, nothing below applies
- *   refuse         any of "sockets", "unix", "abstract", "signals", "programs", "metadata" */
-int confine(json_object *confinement, struct error *err);
+enum refusal {
+    REFUSE_SOCKETS,
+    REFUSE_UNIX,     /* sockets of that family */
+    REFUSE_ABSTRACT, /* abstract sockets outside */
+    REFUSE_SIGNALS,  /* to processes outside */
+    REFUSE_PROGRAMS,
+    REFUSE_METADATA, /* changes to modes, owners and times */
+    REFUSAL_COUNT,
+};
+static const char *const refusal_names[REFUSAL_COUNT] = { "sockets", "unix",     "abstract",
+                                                          "signals", "programs", "metadata" };
+
+struct confinement {
+    json_object *env;                          /* all of its variables: {name: value} */
+    const char *folder;                        /* where it starts; NULL for the root */
+    int64_t data_bytes, file_bytes, processes; /* 0: no limit */
+    bool restricted;                           /* without it, nothing below applies */
+    struct strings read, write;                /* all the paths that it may touch */
+    bool refused[REFUSAL_COUNT];
+};
+
+static inline void drop_confinement(struct confinement *confinement)
+{
+    drop_json(&confinement->env);
+    drop_strings(&confinement->read);
+    drop_strings(&confinement->write);
+}
+
+/* Apply the confinement in a FRAME_CONFINE. */
+int confine(json_object *frame, struct error *err);
 
 /* Its two halves in the kernel. */
-int confine_paths(json_object *confinement, struct error *err);
-int confine_syscalls(json_object *refused, struct error *err);
+int confine_paths(const struct confinement *confinement, struct error *err);
+int confine_syscalls(const bool refused[REFUSAL_COUNT], struct error *err);

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "sandbox/host/confine.h"
-#include "sandbox/landlock.h"
+#include "sandbox/host/landlock_abi.h"
 
 enum {
     ACCESS_EXECUTE = 1 << 0,
@@ -31,39 +31,38 @@ struct __attribute__((packed)) path_rule {
     int32_t fd;
 };
 
-static int grant(int ruleset, json_object *paths, uint64_t access, struct error *err)
+static int grant(int ruleset, const struct strings *paths, uint64_t access, struct error *err)
 {
-    json_each(path, paths) {
+    each_string(path, *paths) {
         struct stat status;
-        scoped(fd) int fd = open(json_text(path), O_PATH | O_CLOEXEC);
+        scoped(fd) int fd = open(path, O_PATH | O_CLOEXEC);
         if (fd < 0 || fstat(fd, &status) < 0)
             continue; /* what is not there needs no rule */
         struct path_rule rule = { S_ISDIR(status.st_mode) ? access : access & ACCESS_OF_FILES, fd };
         if (syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0) < 0)
-            return fail(err, "Landlock cannot grant %s: %m", json_text(path));
+            return fail(err, "Landlock cannot grant %s: %m", path);
     }
     return 0;
 }
 
-int confine_paths(json_object *confinement, struct error *err)
+int confine_paths(const struct confinement *confinement, struct error *err)
 {
     int abi = landlock_abi();
     if (!abi)
         return 0; /* the sandbox knows, and has said so */
 
-    json_object *refused = json_get(confinement, "refuse");
     struct ruleset handled = { .files = ACCESS_FIRST_VERSION };
     handled.files |= (abi >= 2 ? ACCESS_REFER : 0) | (abi >= 3 ? ACCESS_TRUNCATE : 0);
-    if (abi >= 6 && json_contains(refused, "abstract"))
+    if (abi >= 6 && confinement->refused[REFUSE_ABSTRACT])
         handled.scopes |= SCOPE_ABSTRACT_SOCKETS;
-    if (abi >= 6 && json_contains(refused, "signals"))
+    if (abi >= 6 && confinement->refused[REFUSE_SIGNALS])
         handled.scopes |= SCOPE_SIGNALS;
 
     scoped(fd) int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0)
         return fail(err, "cannot use Landlock: %m");
-    if (grant(ruleset, json_get(confinement, "read"), ACCESS_READ, err) < 0 ||
-        grant(ruleset, json_get(confinement, "write"), handled.files, err) < 0)
+    if (grant(ruleset, &confinement->read, ACCESS_READ, err) < 0 ||
+        grant(ruleset, &confinement->write, handled.files, err) < 0)
         return -1;
     if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         return fail(err, "cannot use Landlock: %m");

@@ -75,7 +75,7 @@ static int deny_unix_sockets(scmp_filter_ctx filter)
                             SCMP_A1(SCMP_CMP_MASKED_EQ, 0xe, SOCK_DGRAM));
 }
 
-int confine_syscalls(json_object *refused, struct error *err)
+int confine_syscalls(const bool refused[REFUSAL_COUNT], struct error *err)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     if (!filter)
@@ -83,13 +83,13 @@ int confine_syscalls(json_object *refused, struct error *err)
     int status = deny_all(filter, always, countof(always)) |
                  seccomp_rule_add(filter, DENY, SCMP_SYS(ioctl), 1, SCMP_A1(LOW_HALF(TIOCSTI))) |
                  seccomp_rule_add(filter, DENY, SCMP_SYS(socket), 1, SCMP_A0(LOW_HALF(AF_VSOCK)));
-    if (json_contains(refused, "sockets"))
+    if (refused[REFUSE_SOCKETS])
         status |= seccomp_rule_add(filter, DENY, SCMP_SYS(socket), 0);
-    if (json_contains(refused, "unix"))
+    if (refused[REFUSE_UNIX])
         status |= deny_unix_sockets(filter);
-    if (json_contains(refused, "programs"))
+    if (refused[REFUSE_PROGRAMS])
         status |= deny_programs(filter);
-    if (json_contains(refused, "metadata"))
+    if (refused[REFUSE_METADATA])
         status |= deny_all(filter, metadata, countof(metadata));
     status = status ?: seccomp_load(filter);
     seccomp_release(filter);

@@ -55,7 +55,7 @@ static int load(rein_call *call, const struct frame *frame)
     return 0;
 }
 
-static int run_hook(struct call *call, const char *name)
+static int run_hook(struct host_call *call, const char *name)
 {
     void (*hook)(void) = plugin ? find_function(name) : NULL;
     call->public.tool = NULL;
@@ -63,14 +63,14 @@ static int run_hook(struct call *call, const char *name)
     return hook ? call_function(call, hook, NULL) : 0;
 }
 
-static int start(struct call *call, json_object *request)
+static int start(struct host_call *call, json_object *request)
 {
     call->public.entry = text_copy(json_string(request, "entry"));
     call->settings = json_object_get(json_get(request, "settings"));
     return run_hook(call, ".start");
 }
 
-static int run_tool(struct call *call, json_object *request)
+static int run_tool(struct host_call *call, json_object *request)
 {
     const char *name = json_string(request, "function");
     void (*function)(void) = find_function(name);
@@ -109,7 +109,7 @@ static _Noreturn void become(json_object *choices)
     _exit(127);
 }
 
-static void obey(struct call *call, const struct frame *frame, char **argv)
+static void obey(struct host_call *call, const struct frame *frame, char **argv)
 {
     struct error err;
     scoped(json) json_object *request = NULL;

@@ -7,13 +7,13 @@
 #include <sys/wait.h>
 
 #include "base/pipe.h"
-#include "sandbox/descendants.h"
-#include "sandbox/monitor.h"
-#include "sandbox/orders.h"
+#include "sandbox/monitor/descendants.h"
+#include "sandbox/monitor/monitor.h"
+#include "sandbox/supervisor/protocol.h"
 
 enum { CLIENT_LIMIT = 64 };
 
-struct supervisor {
+struct server {
     char **host;
     struct pollfd sockets[1 + CLIENT_LIMIT]; /* the listener, then the clients */
     int count, keep_seconds;
@@ -27,41 +27,41 @@ static _Noreturn void finish(void)
     _exit(0);
 }
 
-static void welcome(struct supervisor *supervisor, int client)
+static void welcome(struct server *server, int client)
 {
-    if (client >= 0 && supervisor->count <= CLIENT_LIMIT && send(client, "", 1, MSG_NOSIGNAL) == 1)
-        supervisor->sockets[supervisor->count++] = (struct pollfd){ client, POLLIN, 0 };
+    if (client >= 0 && server->count <= CLIENT_LIMIT && send(client, "", 1, MSG_NOSIGNAL) == 1)
+        server->sockets[server->count++] = (struct pollfd){ client, POLLIN, 0 };
     else
         close(client);
 }
 
 static void spawn(char **host, const int fds[SPAWN_COUNT], bool terminal)
 {
-    struct job job = {
+    struct monitored monitored = {
         .argv = host,
         .fds = { fds[SPAWN_STDIN], fds[SPAWN_STDOUT], fds[SPAWN_STDERR], fds[SPAWN_STREAM] },
         .drains = { fds[SPAWN_STDOUT_DRAIN], fds[SPAWN_STDERR_DRAIN] },
         .terminal = terminal,
     };
     if (fork() == 0)
-        monitor_run(fds[SPAWN_LIFELINE], &job);
+        monitor_run(fds[SPAWN_LIFELINE], &monitored);
 }
 
 /* False once the client has gone. */
-static bool obey(struct supervisor *supervisor, int client)
+static bool obey(struct server *server, int client)
 {
-    struct order order;
+    struct supervisor_request request;
     int fds[SPAWN_COUNT];
-    int count = order_receive(client, &order, fds);
+    int count = supervisor_receive(client, &request, fds);
     if (count < 0)
         return false;
-    if (order.kind == ORDER_STOP)
+    if (request.kind == REQUEST_STOP)
         finish();
-    if (order.kind == ORDER_KEEP)
-        supervisor->keep_seconds = order.value;
+    if (request.kind == REQUEST_KEEP)
+        server->keep_seconds = request.value;
 
     if (count)
-        spawn(supervisor->host, fds, order.value);
+        spawn(server->host, fds, request.value);
     for (int i = 0; i < count; i++)
         close(fds[i]);
     return true;
@@ -80,24 +80,23 @@ int main(int argc, char **argv)
     int listens = 0;
     getsockopt(SUPERVISOR_LISTENER, SOL_SOCKET, SO_ACCEPTCONN, &listens,
                &(socklen_t){ sizeof listens });
-    struct supervisor supervisor = {
+    struct server server = {
         .host = argv + 1,
         .sockets = { { listens ? SUPERVISOR_LISTENER : -1, POLLIN, 0 } },
         .count = 1,
     };
-    welcome(&supervisor, SUPERVISOR_CLIENT);
+    welcome(&server, SUPERVISOR_CLIENT);
 
-    struct pollfd *sockets = supervisor.sockets;
-    while (poll(sockets, supervisor.count,
-                supervisor.count > 1 ? -1 : supervisor.keep_seconds * 1000) > 0) {
-        for (int i = supervisor.count - 1; i > 0; i--) {
-            if (sockets[i].revents && !obey(&supervisor, sockets[i].fd)) {
+    struct pollfd *sockets = server.sockets;
+    while (poll(sockets, server.count, server.count > 1 ? -1 : server.keep_seconds * 1000) > 0) {
+        for (int i = server.count - 1; i > 0; i--) {
+            if (sockets[i].revents && !obey(&server, sockets[i].fd)) {
                 close(sockets[i].fd);
-                sockets[i] = sockets[--supervisor.count];
+                sockets[i] = sockets[--server.count];
             }
         }
         if (sockets[0].revents)
-            welcome(&supervisor, accept4(SUPERVISOR_LISTENER, NULL, NULL, SOCK_CLOEXEC));
+            welcome(&server, accept4(SUPERVISOR_LISTENER, NULL, NULL, SOCK_CLOEXEC));
     }
     /* The monitors have lost their clients too, and each is ending its own host. */
     for (int ms = 0; ms < MONITOR_GRACE_MS && waitpid(-1, NULL, WNOHANG) >= 0; ms++)

@@ -15,7 +15,7 @@
 #include "base/pipe.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "sandbox/orders.h"
+#include "sandbox/supervisor/protocol.h"
 #include "sandbox/vm/tunnel.h"
 
 static int start(const char *const *argv, int first, int second, struct error *err)
@@ -64,7 +64,8 @@ static int start_file_server(struct error *err)
                : take_fd(&client);
 }
 
-static int be_host(const char *memory_mb, const char *cpus, const char *accel, struct error *err)
+static int start_guest(const char *memory_mb, const char *cpus, const char *accel,
+                       struct error *err)
 {
     scoped(fd) int files = start_file_server(err);
     scoped(sockets) struct sockets port = { -1, -1 };
@@ -100,7 +101,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_IGN);
     int status = text_is(argv[1], "guest") ? be_guest(&err)
-                 : argc == 4               ? be_host(argv[1], argv[2], argv[3], &err)
+                 : argc == 4               ? start_guest(argv[1], argv[2], argv[3], &err)
                                            : -1;
     if (status < 0)
         fprintf(stderr, "%s\n", err.text);

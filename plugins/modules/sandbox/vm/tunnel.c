@@ -7,12 +7,12 @@
 
 #include "base/buffer.h"
 #include "base/pipe.h"
-#include "sandbox/orders.h"
+#include "sandbox/supervisor/protocol.h"
 
-/* A job's lanes, in the order in which they are served: output must arrive before the word that
- * it is complete. The control socket is the last lane of job 0. */
+/* A host's lanes, in the order in which they are served: output must arrive before the word that
+ * it is complete. The control socket is the last of the first set. */
 enum { LANE_STDIN, LANE_STDOUT, LANE_STDERR, LANE_STREAM, LANE_LIFELINE, LANES };
-enum { JOB_LIMIT = 128, BLOCK_SIZE = 1 << 16, BACKLOG_LIMIT = 8 << 20, CONTROL = LANE_LIFELINE };
+enum { HOST_LIMIT = 128, BLOCK_SIZE = 1 << 16, BACKLOG_LIMIT = 8 << 20, CONTROL = LANE_LIFELINE };
 
 enum parcel_kind { PARCEL_DATA, PARCEL_END, PARCEL_SPAWN };
 
@@ -32,7 +32,7 @@ struct tunnel {
     bool is_guest, is_over;
     struct buffer incoming, outgoing;
     size_t backlog; /* of all lanes */
-    struct lane lanes[JOB_LIMIT * LANES];
+    struct lane lanes[HOST_LIMIT * LANES];
 };
 
 static void add_parcel(struct buffer *queue, struct parcel parcel, const void *bytes)
@@ -41,7 +41,7 @@ static void add_parcel(struct buffer *queue, struct parcel parcel, const void *b
     buffer_add(queue, bytes, parcel.length);
 }
 
-static void open_job(struct tunnel *tunnel, size_t first, const int fds[LANES])
+static void open_lanes(struct tunnel *tunnel, size_t first, const int fds[LANES])
 {
     for (size_t i = 0; i < LANES; i++) {
         bool is_socket = i >= LANE_STREAM, reads = (i == LANE_STDIN) != tunnel->is_guest;
@@ -67,49 +67,49 @@ static bool is_free(const struct tunnel *tunnel, size_t first)
     return true;
 }
 
-/* On the host. With no room, closing the descriptors tells rein that the job did not start. */
-static void take_order(struct tunnel *tunnel)
+/* Outside the guest. With no room, closed descriptors tell rein that the host did not start. */
+static void take_request(struct tunnel *tunnel)
 {
-    struct order order;
+    struct supervisor_request request;
     int fds[SPAWN_COUNT];
-    int count = order_receive(tunnel->lanes[CONTROL].fd, &order, fds);
+    int count = supervisor_receive(tunnel->lanes[CONTROL].fd, &request, fds);
     tunnel->is_over |= count < 0;
     size_t first = LANES;
     while (first < countof(tunnel->lanes) && !is_free(tunnel, first))
         first += LANES;
     if (count > 0 && first < countof(tunnel->lanes)) {
-        open_job(tunnel, first,
-                 (int[]){ take_fd(&fds[SPAWN_STDIN]), take_fd(&fds[SPAWN_STDOUT]),
-                          take_fd(&fds[SPAWN_STDERR]), take_fd(&fds[SPAWN_STREAM]),
-                          take_fd(&fds[SPAWN_LIFELINE]) });
+        open_lanes(tunnel, first,
+                   (int[]){ take_fd(&fds[SPAWN_STDIN]), take_fd(&fds[SPAWN_STDOUT]),
+                            take_fd(&fds[SPAWN_STDERR]), take_fd(&fds[SPAWN_STREAM]),
+                            take_fd(&fds[SPAWN_LIFELINE]) });
         add_parcel(&tunnel->outgoing, (struct parcel){ PARCEL_SPAWN, (uint32_t)first, 0 }, "");
     }
     for (int i = 0; i < count; i++)
         drop_fd(&fds[i]);
 }
 
-/* In the guest. The tunnel keeps reading a job's output, so there is nothing else to drain. */
-static void give_order(struct tunnel *tunnel, size_t first)
+/* In the guest. The tunnel keeps reading a host's output, so there is nothing else to drain. */
+static void give_request(struct tunnel *tunnel, size_t first)
 {
     scoped(fd) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     scoped(pipe) struct pipe in = { -1, -1 }, out = { -1, -1 }, errors = { -1, -1 };
     scoped(sockets) struct sockets stream = { -1, -1 }, lifeline = { -1, -1 };
-    tunnel->is_over |= pipe_open(&in) < 0 || pipe_open(&out) < 0 || pipe_open(&errors) < 0 ||
-                       sockets_open(&stream, SOCK_STREAM) < 0 ||
-                       sockets_open(&lifeline, SOCK_SEQPACKET) < 0 ||
-                       order_send(tunnel->lanes[CONTROL].fd, (struct order){ ORDER_SPAWN, 0 },
-                                  (int[]){ in.read, out.write, errors.write, stream.theirs, nothing,
-                                           nothing, lifeline.theirs }) < 0;
-    for (size_t i = first; i < first + LANES;
-         i++) { /* the host has finished with the last job here */
+    tunnel->is_over |=
+        pipe_open(&in) < 0 || pipe_open(&out) < 0 || pipe_open(&errors) < 0 ||
+        sockets_open(&stream, SOCK_STREAM) < 0 || sockets_open(&lifeline, SOCK_SEQPACKET) < 0 ||
+        supervisor_send(tunnel->lanes[CONTROL].fd, (struct supervisor_request){ REQUEST_SPAWN, 0 },
+                        (int[]){ in.read, out.write, errors.write, stream.theirs, nothing, nothing,
+                                 lifeline.theirs }) < 0;
+    /* The other end has finished with the host that had these lanes before. */
+    for (size_t i = first; i < first + LANES; i++) {
         tunnel->backlog -= tunnel->lanes[i].waiting.length;
         if (tunnel->lanes[i].reads || tunnel->lanes[i].writes)
             close(tunnel->lanes[i].fd);
         drop_buffer(&tunnel->lanes[i].waiting);
     }
-    open_job(tunnel, first,
-             (int[]){ take_fd(&in.write), take_fd(&out.read), take_fd(&errors.read),
-                      take_fd(&stream.ours), take_fd(&lifeline.ours) });
+    open_lanes(tunnel, first,
+               (int[]){ take_fd(&in.write), take_fd(&out.read), take_fd(&errors.read),
+                        take_fd(&stream.ours), take_fd(&lifeline.ours) });
 }
 
 static void read_lane(struct tunnel *tunnel, size_t index)
@@ -130,9 +130,9 @@ static void read_lane(struct tunnel *tunnel, size_t index)
 
 static bool is_held_back(const struct tunnel *tunnel, size_t index)
 {
-    const struct lane *job = &tunnel->lanes[index - index % LANES];
+    const struct lane *lanes = &tunnel->lanes[index - index % LANES];
     return index % LANES == LANE_LIFELINE &&
-           (job[LANE_STDOUT].waiting.length || job[LANE_STDERR].waiting.length);
+           (lanes[LANE_STDOUT].waiting.length || lanes[LANE_STDERR].waiting.length);
 }
 
 /* What nobody reads any more is dropped. */
@@ -176,7 +176,7 @@ static void read_port(struct tunnel *tunnel)
         if (tunnel->is_over || incoming->length < sizeof parcel + parcel.length)
             return;
         if (parcel.kind == PARCEL_SPAWN) {
-            give_order(tunnel, parcel.lane);
+            give_request(tunnel, parcel.lane);
         } else if (tunnel->lanes[parcel.lane].writes) {
             add_parcel(&tunnel->lanes[parcel.lane].waiting, parcel,
                        incoming->bytes + sizeof parcel);
@@ -196,7 +196,7 @@ static short events_for(const struct tunnel *tunnel, size_t index)
 static void serve_lane(struct tunnel *tunnel, size_t index)
 {
     if (index == CONTROL && !tunnel->is_guest)
-        return take_order(tunnel);
+        return take_request(tunnel);
     for (size_t i = index - index % LANES + LANE_STDOUT;
          index % LANES >= LANE_STREAM && i % LANES < LANE_STREAM; i++)
         read_lane(tunnel, i);

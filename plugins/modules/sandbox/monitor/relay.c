@@ -1,4 +1,4 @@
-#include "sandbox/relay.h"
+#include "sandbox/monitor/relay.h"
 
 #include "base/clock.h"
 

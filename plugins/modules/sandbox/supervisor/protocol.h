@@ -1,6 +1,7 @@
 /* What rein asks of rein-supervisor, over a SOCK_SEQPACKET socket. The supervisor greets each
  * client with one byte, and says nothing more. */
 #pragma once
+#include <poll.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -16,17 +17,17 @@
 /* The supervisor's descriptors. It only holds any further ones, which are locks. */
 enum { SUPERVISOR_CLIENT = 3, SUPERVISOR_LISTENER };
 
-enum order_kind {
-    ORDER_SPAWN, /* one rein-host under a monitor; `value` says whether it gets a terminal */
-    ORDER_KEEP,  /* outlive the last client by `value` seconds */
-    ORDER_STOP,
+enum request_kind {
+    REQUEST_SPAWN, /* one rein-host under a monitor; `value` says whether it gets a terminal */
+    REQUEST_KEEP,  /* outlive the last client by `value` seconds */
+    REQUEST_STOP,
 };
 
-struct order {
+struct supervisor_request {
     int32_t kind, value;
 };
 
-/* The descriptors that come with ORDER_SPAWN. */
+/* The descriptors that come with REQUEST_SPAWN. */
 enum {
     SPAWN_STDIN,
     SPAWN_STDOUT,
@@ -38,11 +39,20 @@ enum {
     SPAWN_COUNT,
 };
 
-/* `fds` is NULL for an order that has none. */
-static inline int order_send(int control, struct order order, const int fds[SPAWN_COUNT])
+static inline bool supervisor_greets(int control)
+{
+    enum { WAIT_MS = 30000 };
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ control, POLLIN, 0 }, 1, WAIT_MS)) > 0 &&
+           read(control, &(char){ 0 }, 1) == 1;
+}
+
+/* `fds` is NULL for a request that has none. */
+static inline int supervisor_send(int control, struct supervisor_request request,
+                                  const int fds[SPAWN_COUNT])
 {
     _Alignas(struct cmsghdr) char room[CMSG_SPACE(SPAWN_COUNT * sizeof(int))] = { 0 };
-    struct msghdr message = { .msg_iov = &(struct iovec){ &order, sizeof order }, .msg_iovlen = 1 };
+    struct msghdr message = { .msg_iov = &(struct iovec){ &request, sizeof request },
+                              .msg_iovlen = 1 };
     if (fds) {
         message.msg_control = room;
         message.msg_controllen = sizeof room;
@@ -56,14 +66,15 @@ static inline int order_send(int control, struct order order, const int fds[SPAW
 }
 
 /* Gives the number of descriptors that came with it, or -1 once the client has gone. */
-static inline int order_receive(int control, struct order *order, int fds[SPAWN_COUNT])
+static inline int supervisor_receive(int control, struct supervisor_request *request,
+                                     int fds[SPAWN_COUNT])
 {
     _Alignas(struct cmsghdr) char room[CMSG_SPACE(SPAWN_COUNT * sizeof(int))];
-    struct msghdr message = { .msg_iov = &(struct iovec){ order, sizeof *order },
+    struct msghdr message = { .msg_iov = &(struct iovec){ request, sizeof *request },
                               .msg_iovlen = 1,
                               .msg_control = room,
                               .msg_controllen = sizeof room };
-    if (recvmsg(control, &message, MSG_CMSG_CLOEXEC) != sizeof *order)
+    if (recvmsg(control, &message, MSG_CMSG_CLOEXEC) != sizeof *request)
         return -1;
     struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
     if (!rights || rights->cmsg_len != CMSG_LEN(SPAWN_COUNT * sizeof(int)))

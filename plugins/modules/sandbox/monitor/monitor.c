@@ -1,4 +1,4 @@
-#include "sandbox/monitor.h"
+#include "sandbox/monitor/monitor.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -9,7 +9,7 @@
 
 #include "base/pipe.h"
 #include "base/process.h"
-#include "sandbox/descendants.h"
+#include "sandbox/monitor/descendants.h"
 
 enum { LIFELINE = 4, FIRST_DRAIN, DESCRIPTORS = 7, END_WAIT_MS = 5000 };
 
@@ -36,28 +36,29 @@ void monitor_end(int lifeline)
 }
 
 /* Put the descriptors at 0 and up, with /dev/null for an absent one, and close all others. */
-static void arrange(int lifeline, const struct job *job)
+static void arrange(int lifeline, const struct monitored *monitored)
 {
-    int fds[DESCRIPTORS] = { job->fds[0], job->fds[1],    job->fds[2],   job->fds[3],
-                             lifeline,    job->drains[0], job->drains[1] };
+    int fds[DESCRIPTORS] = { monitored->fds[0],   monitored->fds[1], monitored->fds[2],
+                             monitored->fds[3],   lifeline,          monitored->drains[0],
+                             monitored->drains[1] };
     for (int i = 0; i < DESCRIPTORS; i++)
         fds[i] = fcntl(fds[i] < 0 ? open("/dev/null", O_RDONLY) : fds[i], F_DUPFD, DESCRIPTORS);
     for (int i = 0; i < DESCRIPTORS; i++)
-        dup3(fds[i], i, i < 3 || (i == 3 && job->fds[3] >= 0) ? 0 : O_CLOEXEC);
+        dup3(fds[i], i, i < 3 || (i == 3 && monitored->fds[3] >= 0) ? 0 : O_CLOEXEC);
     close_range(DESCRIPTORS, ~0U, 0);
 }
 
-static _Noreturn void become(const struct job *job)
+static _Noreturn void become(const struct monitored *monitored)
 {
     setsid();
-    if (job->terminal)
+    if (monitored->terminal)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execvp(job->argv[0], job->argv);
+    execvp(monitored->argv[0], monitored->argv);
     monitor_send(LIFELINE, MONITOR_FAILED, errno);
     _exit(127);
 }
@@ -103,13 +104,13 @@ static void let_host_finish(int signals, pid_t host)
     poll(&(struct pollfd){ signals, POLLIN, 0 }, 1, MONITOR_GRACE_MS);
 }
 
-_Noreturn void monitor_run(int lifeline, const struct job *job)
+_Noreturn void monitor_run(int lifeline, const struct monitored *monitored)
 {
     sigset_t all, child;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    arrange(lifeline, job);
+    arrange(lifeline, monitored);
     descendants_adopt();
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
@@ -117,25 +118,25 @@ _Noreturn void monitor_run(int lifeline, const struct job *job)
 
     pid_t program = fork();
     if (program == 0)
-        become(job);
+        become(monitored);
     if (program < 0)
         monitor_send(LIFELINE, MONITOR_FAILED, errno);
     close_range(0, 3, 0);
 
     struct pollfd fds[] = { { LIFELINE, POLLIN, 0 }, { signals, POLLIN, 0 } };
     while (reap(signals, program) && poll(fds, countof(fds), -1) >= 0) {
-        struct monitor_message order;
+        struct monitor_message message;
         if (!fds[0].revents)
             continue;
-        if (!monitor_receive(LIFELINE, &order)) {
-            if (job->fds[3] >= 0)
+        if (!monitor_receive(LIFELINE, &message)) {
+            if (monitored->fds[3] >= 0)
                 let_host_finish(signals, program);
             break;
         }
-        if (order.word == MONITOR_RELEASE)
+        if (message.word == MONITOR_RELEASE)
             drain(signals);
-        if (descendants_exceed(order.value)) {
-            monitor_send(LIFELINE, MONITOR_TOO_MANY, order.value);
+        if (descendants_exceed(message.value)) {
+            monitor_send(LIFELINE, MONITOR_TOO_MANY, message.value);
             break;
         }
     }

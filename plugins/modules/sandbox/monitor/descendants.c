@@ -1,4 +1,4 @@
-#include "sandbox/descendants.h"
+#include "sandbox/monitor/descendants.h"
 
 #include <dirent.h>
 #include <errno.h>

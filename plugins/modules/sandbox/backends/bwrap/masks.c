@@ -1,29 +1,40 @@
-/* Mounts that hide or freeze single paths inside what is otherwise granted. */
+#include "sandbox/backends/bwrap/masks.h"
+
 #include <fcntl.h>
 #include <fts.h>
 #include <sys/stat.h>
 
 #include "api/places.h"
 #include "base/file.h"
-#include "sandbox/state.h"
 
 enum { MASK_LIMIT = 1000, WALK_LIMIT = 500000 };
 
 struct masks {
-    struct sandbox *sandbox;
-    json_object *mounts;
-    json_object *pinned; /* a set */
+    struct setup *setup;
+    struct bwrap_mounts *mounts;
+    struct strings pinned;
     const struct reach *reach;
     size_t count, visited;
 };
 
-void mount_add(json_object *mounts, const char *flag, const char *from, const char *to)
+void mount_add(struct bwrap_mounts *mounts, const char *flag, const char *from, const char *to)
 {
-    json_object *mount = json_list_of(json_of(flag));
-    /* As bytes: a file's name need not be UTF-8. */
-    json_push(mount, from ? json_object_new_string(from) : NULL);
-    json_push(mount, json_object_new_string(to));
-    json_push(mounts, mount);
+    struct bwrap_mount mount = { flag, text_copy(from), text_copy(to), mounts->count };
+    append(mounts->items, mounts->count) = mount;
+}
+
+static void remove_last(struct bwrap_mounts *mounts)
+{
+    struct bwrap_mount *last = &mounts->items[--mounts->count];
+    free(last->from);
+    free(last->to);
+}
+
+void drop_mounts(struct bwrap_mounts *mounts)
+{
+    while (mounts->count)
+        remove_last(mounts);
+    free(mounts->items);
 }
 
 static void cover(struct masks *masks, const char *flag, const char *from, const char *path)
@@ -38,9 +49,9 @@ static void pin_folders_above(struct masks *masks, const char *path)
 {
     scoped(memory) char *folder = path_parent(path);
     if (!masks->reach->writable || strlen(folder) <= strlen(masks->reach->outside) ||
-        json_has(masks->pinned, folder))
+        strings_contain(&masks->pinned, folder))
         return;
-    json_set(masks->pinned, folder, true);
+    strings_add(&masks->pinned, folder);
     cover(masks, "--bind", folder, folder);
     pin_folders_above(masks, folder);
 }
@@ -56,9 +67,8 @@ static void freeze(struct masks *masks, const char *path)
 
 static void hide(struct masks *masks, const char *path, bool is_folder)
 {
-    scoped(memory) char *blank = is_folder ? sandbox_path(masks->sandbox, "empty")
-                                           : place_installed("share/rein/hidden.txt");
-    cover(masks, "--ro-bind", blank, path);
+    scoped(memory) char *note = is_folder ? NULL : place_installed("share/rein/hidden.txt");
+    cover(masks, "--ro-bind", note ?: masks->setup->layout.empty, path);
 }
 
 static void freeze_git_folder(struct masks *masks, const char *folder)
@@ -69,7 +79,7 @@ static void freeze_git_folder(struct masks *masks, const char *folder)
         return;
     if (!file_exists(common)) {
         mkdir(hooks, 0755);
-        json_push(masks->sandbox->git_folders, folder);
+        strings_add(&masks->setup->workspace.git_folders, folder);
     }
     const char *const names[] = { "hooks", "config", "config.worktree", "commondir", "gitdir" };
     for (size_t i = 0; i < countof(names); i++) {
@@ -105,12 +115,12 @@ static bool visit_git(struct masks *masks, FTSENT *entry, bool is_folder)
 /* Gives whether to look inside it. */
 static bool visit(struct masks *masks, FTSENT *entry, bool is_folder)
 {
-    const struct path_guard *guard = &masks->sandbox->plan.guard;
+    const struct path_guard *guard = &masks->setup->plan->guard;
     const char *path = entry->fts_path;
     if (entry->fts_parent->fts_number || text_ends(path, "/.git") ||
         (entry->fts_level == 0 && text_ends(path, ".git")))
         return visit_git(masks, entry, is_folder);
-    if (json_contains(masks->sandbox->layout.hidden, path))
+    if (strings_contain(&masks->setup->layout.hidden, path))
         return false;
 
     unsigned denied = guard->denied ? guard->denied(guard->context, path, is_folder) : 0;
@@ -141,15 +151,14 @@ static void walk_grant(struct masks *masks)
         if (!is_folder && entry->fts_info != FTS_F && entry->fts_info != FTS_NSOK)
             continue;
         masks->visited++;
-        size_t before = json_count(masks->mounts);
+        size_t before = masks->mounts->count;
         if (!visit(masks, entry, is_folder))
             fts_set(walk, entry, FTS_SKIP);
         /* A mount would follow a link, and what it leads to is judged by its own name. */
         struct stat status;
-        size_t after = json_count(masks->mounts);
-        if (after > before && !is_folder &&
+        if (masks->mounts->count > before && !is_folder &&
             (lstat(entry->fts_path, &status) < 0 || S_ISLNK(status.st_mode)))
-            json_object_array_del_idx(masks->mounts, after - 1, 1);
+            remove_last(masks->mounts);
     }
     if (walk)
         fts_close(walk);
@@ -157,14 +166,13 @@ static void walk_grant(struct masks *masks)
 
 static void guard_own_files(struct masks *masks)
 {
-    const struct layout *layout = &masks->sandbox->layout;
-    json_each(file, layout->frozen)
-        if (path_within(json_text(file), masks->reach->outside))
-            freeze(masks, json_text(file));
-    json_each(file, layout->hidden) {
+    const struct layout *layout = &masks->setup->layout;
+    each_string(file, layout->frozen)
+        if (path_within(file, masks->reach->outside))
+            freeze(masks, file);
+    each_string(path, layout->hidden) {
         struct error err;
         struct stat status;
-        const char *path = json_text(file);
         if (!path_within(path, masks->reach->outside))
             continue;
         if (masks->reach->writable && !file_exists(path))
@@ -176,21 +184,20 @@ static void guard_own_files(struct masks *masks)
     }
 }
 
-int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_object *mounts,
-              struct error *err)
+int masks_add(struct setup *setup, const struct supervisor_needs *needs,
+              struct bwrap_mounts *mounts, struct error *err)
 {
-    scoped(json) json_object *pinned = json_object_new_object();
-    struct masks masks = { .sandbox = sandbox, .mounts = mounts, .pinned = pinned };
-    json_each(folder, sandbox->layout.system) {
-        char *path = (char *)json_text(folder);
-        masks.reach = &(struct reach){ .inside = path, .outside = path };
-        if (!in_image)
+    const struct view *view = setup->layout.view;
+    struct masks masks = { .setup = setup, .mounts = mounts };
+    each_string(folder, setup->layout.system) {
+        masks.reach = &(struct reach){ .inside = (char *)folder, .outside = (char *)folder };
+        if (!needs->image)
             guard_own_files(&masks);
     }
-    for (size_t i = 0; i < sandbox->view.count; i++) {
-        masks.reach = &sandbox->view.reaches[i];
-        if (!reach_is_for(masks.reach, plugin) ||
-            path_within(masks.reach->outside, sandbox->plan.folder))
+    for (size_t i = 0; i < view->count; i++) {
+        masks.reach = &view->reaches[i];
+        if (!reach_is_for(masks.reach, needs->plugin) ||
+            path_within(masks.reach->outside, setup->plan->folder))
             continue;
         guard_own_files(&masks);
         if (i == 0) {
@@ -199,6 +206,7 @@ int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_o
         }
         walk_grant(&masks);
     }
+    drop_strings(&masks.pinned);
     if (!is_over_limit(&masks))
         return 0;
 
@@ -207,8 +215,8 @@ int masks_add(struct sandbox *sandbox, const char *plugin, bool in_image, json_o
         "the granted folders hold more than %d files, or more than %d that the policy denies, so "
         "the kernel backs the path rules only in part; deny whole folders, or work in a smaller one",
         WALK_LIMIT, MASK_LIMIT);
-    if (sandbox->plan.require_path_rules)
+    if (setup->plan->require_path_rules)
         return -1;
-    event_notice(sandbox->plan.listener, "%s", err->text);
+    event_notice(setup->plan->listener, "%s", err->text);
     return 0;
 }

@@ -3,4 +3,4 @@
 #include <rein/plugin.h>
 
 /* Uses only the public members of `call`. */
-int32_t command_run(rein_call *call, const char *const *argv, double seconds);
+int32_t program_run(rein_call *call, const char *const *argv, double seconds);

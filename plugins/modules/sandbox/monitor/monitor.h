@@ -8,7 +8,8 @@
 
 enum { MONITOR_GRACE_MS = 4000 }; /* for a plugin to finish changing a file */
 
-struct job {
+/* The program to run. */
+struct monitored {
     char *const *argv;
     int fds[4];    /* the program's descriptors 0 to 3; the last may be -1 */
     int drains[2]; /* the far ends of its output, to be emptied once it is released; or -1 */
@@ -31,7 +32,7 @@ struct monitor_message {
 };
 
 /* Become the monitor. Call it straight after fork; it allocates nothing. */
-_Noreturn void monitor_run(int lifeline, const struct job *job);
+_Noreturn void monitor_run(int lifeline, const struct monitored *monitored);
 
 void monitor_send(int lifeline, enum monitor_word word, int value);
 

@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "api/tool.h"
-#include "sandbox/monitor.h"
+#include "sandbox/monitor/monitor.h"
 
 /* How often a busy program's processes are counted, where the kernel does not limit them. */
 #define POLICE_SECONDS 0.1

@@ -1,10 +1,10 @@
-#include "sandbox/host/command.h"
+#include "sandbox/host/program.h"
 
 #include <errno.h>
 #include <sys/wait.h>
 
 #include "base/pipe.h"
-#include "sandbox/relay.h"
+#include "sandbox/monitor/relay.h"
 
 static void write_to_call(void *context, enum channel channel, const char *bytes, size_t length)
 {
@@ -26,7 +26,7 @@ static void reap_monitors(pid_t latest, bool lingers)
         TEMP_FAILURE_RETRY(waitpid(latest, NULL, 0));
 }
 
-int32_t command_run(rein_call *call, const char *const *argv, double seconds)
+int32_t program_run(rein_call *call, const char *const *argv, double seconds)
 {
     scoped(fd) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     scoped(pipe) struct pipe out = { -1, -1 }, errors = { -1, -1 };
@@ -37,9 +37,10 @@ int32_t command_run(rein_call *call, const char *const *argv, double seconds)
         return rein_fail(call, "cannot run %s: %s", argv[0],
                          errno == EPERM ? "the plugin lacks the `exec` effect" : strerror(errno));
     if (monitor == 0)
-        monitor_run(lifeline.theirs, &(struct job){ .argv = (char *const *)argv,
-                                                    .fds = { nothing, out.write, errors.write, -1 },
-                                                    .drains = { out.read, errors.read } });
+        monitor_run(lifeline.theirs,
+                    &(struct monitored){ .argv = (char *const *)argv,
+                                         .fds = { nothing, out.write, errors.write, -1 },
+                                         .drains = { out.read, errors.read } });
     drop_fd(&lifeline.theirs);
 
     struct error err;

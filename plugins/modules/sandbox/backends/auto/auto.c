@@ -1,0 +1,35 @@
+/* Bubblewrap where it works, else Landlock. The first start puts that one in this one's place. */
+#include "sandbox/backends/bwrap/bwrap.h"
+#include "sandbox/backends/landlock/landlock.h"
+
+static int start(struct setup *setup, const struct supervisor_needs *needs,
+                 struct supervisor *supervisor, struct error *err)
+{
+    const struct backend *undecided = setup->backend;
+    setup->backend = &bwrap_backend;
+    if (bwrap_backend.start(setup, needs, supervisor, err) == 0)
+        return 0;
+    setup->backend = undecided;
+
+    /* A failure that the least sandbox shares is the machine's; any other is the settings'. */
+    struct error cause;
+    if (bwrap_probe(setup, &cause) == 0)
+        return -1;
+    workspace_release(&setup->workspace, false);
+    if (landlock_backend.check(setup, needs, err) < 0)
+        return fail_within(err, "bubblewrap does not work here (%s), and ", cause.text);
+    setup->backend = &landlock_backend;
+    event_notice(setup->plan->listener,
+                 "bubblewrap does not work here (%s), so Landlock confines tools. It is weaker: an "
+                 "approved command can read and change any file of the workspace, secrets, .rein/ "
+                 "and git's hooks too, and has no loopback.%s See `rein doctor`.",
+                 cause.text, landlock_gaps());
+    *err = (struct error){ 0 }; /* or a call that fails later would be blamed on it */
+    return landlock_backend.start(setup, needs, supervisor, err);
+}
+
+const struct backend auto_backend = {
+    .name = "auto",
+    .provides = PROVIDES_CONFINEMENT | PROVIDES_TERMINAL,
+    .start = start,
+};

@@ -1,0 +1,36 @@
+#include "sandbox/backends/list.h"
+
+extern const struct backend none_backend, landlock_backend, auto_backend, bwrap_backend,
+    microvm_backend;
+
+/* Weakest first: an admin's lock lets a user choose only a later one. `sandbox.backend` in
+ * conf/rein.schema.json has the same names. */
+static const struct backend *const backends[] = {
+    &none_backend, &landlock_backend, &auto_backend, &bwrap_backend, &microvm_backend,
+};
+
+static size_t rank_of(const char *name)
+{
+    for (size_t i = 0; i < countof(backends); i++)
+        if (text_is(backends[i]->name, name))
+            return i;
+    return rank_of(auto_backend.name);
+}
+
+const struct backend *backend_named(const char *name)
+{
+    return backends[rank_of(name)];
+}
+
+const struct backend *backend_numbered(int number)
+{
+    for (size_t i = 0; i < countof(backends); i++)
+        if (backends[i]->number == number)
+            return backends[i];
+    return NULL;
+}
+
+bool backend_is_stronger(const char *name, const char *other)
+{
+    return rank_of(name) > rank_of(other);
+}

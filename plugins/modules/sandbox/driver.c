@@ -1,0 +1,116 @@
+/* The table by which the core reaches the sandbox, and the life of a plugin's host. */
+#include "base/clock.h"
+#include "base/pipe.h"
+#include "sandbox/backends/list.h"
+#include "sandbox/exec.h"
+#include "sandbox/explain.h"
+#include "sandbox/kept.h"
+#include "sandbox/monitor/relay.h"
+
+static bool has_own_grants(const struct grants *grants)
+{
+    return grants->network || grants->env.count || grants->read.count || grants->write.count;
+}
+
+static int start_host(struct environment *environment, const struct host_needs *needs,
+                      struct host *host, struct error *err)
+{
+    scoped(fd) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    scoped(pipe) struct pipe output = { -1, -1 };
+    if (nothing < 0 || pipe_open(&output) < 0)
+        return fail(err, "cannot start a plugin's process: %m");
+    bool apart = has_own_grants(needs->grants);
+    struct spawn spawn = { needs,
+                           { nothing, output.write, output.write },
+                           { output.read, nothing },
+                           apart,
+                           .in_image = !apart && environment->setup.settings.image };
+    if (environment->setup.plan->debugger) /* it talks to the user */
+        memcpy(spawn.stdio, (int[]){ STDIN_FILENO, STDERR_FILENO, STDERR_FILENO },
+               sizeof spawn.stdio);
+
+    scoped(memory) struct host_process *process = allocate(sizeof *process);
+    *process = NO_HOST_PROCESS;
+    if (environment_spawn(environment, &spawn, process, err) < 0) {
+        drop_host_process(process);
+        return -1;
+    }
+    *host = (struct host){ .stream = process->stream,
+                           .output = take_fd(&output.read),
+                           .tend_at = process->process_limit ? clock_now() + POLICE_SECONDS : 0 };
+    host->process = take(process);
+    return 0;
+}
+
+static void tend_host(struct environment *, struct host *host, const struct sink *sink)
+{
+    relay_flush(host->output, CHANNEL_STDERR, sink);
+    if (clock_wait_ms(host->tend_at) != 0)
+        return;
+    monitor_send(host->process->lifeline, MONITOR_POLICE, host->process->process_limit);
+    host->tend_at = clock_now() + POLICE_SECONDS;
+}
+
+static int end_host(struct environment *environment, struct host *host, double seconds,
+                    struct error *err)
+{
+    scoped(memory) struct host_process *process = take(host->process);
+    struct monitor_message report = { MONITOR_FAILED, 0 };
+    struct pollfd lifeline = { process->lifeline, POLLIN, 0 };
+    if (cancel_poll(NULL, &lifeline, 1, clock_now() + seconds, err) > 0)
+        monitor_receive(lifeline.fd, &report);
+    bool is_kept = environment_stays(environment) && process->own.control < 0;
+    if (report.word == MONITOR_SURVIVED && report.value == 0 && is_kept)
+        monitor_send(lifeline.fd, MONITOR_RELEASE, 0);
+    else
+        monitor_end(lifeline.fd);
+    host->stream = -1;
+    drop_fd(&host->output);
+    drop_host_process(process);
+
+    if (report.word == MONITOR_TOO_MANY)
+        return relay_too_many(report.value, err);
+    if (report.word == MONITOR_FAILED)
+        return report.value ? fail(err, "cannot run rein-host: %s", strerror(report.value))
+                            : fail(err, "its process stopped answering");
+    return report.value;
+}
+
+static const char *name_folder(struct environment *environment, const char *which,
+                               struct error *err)
+{
+    const struct setup *setup = &environment->setup;
+    if (environment_settle(environment, err) < 0)
+        return NULL;
+    return layout_folder(&setup->layout, which, provides(setup, PROVIDES_MOUNTS));
+}
+
+static json_object *report_backend(struct environment *environment, struct error *err)
+{
+    const struct setup *setup = &environment->setup;
+    return environment_settle(environment, err) < 0 ? NULL : setup->backend->report(setup);
+}
+
+static bool is_no_weaker(const char *key, json_object *value, json_object *admins)
+{
+    if (text_is(key, "backend"))
+        return backend_is_stronger(json_text(value), json_text(admins));
+    if (text_is(key, "microvm"))
+        return json_object_equal(json_get(value, "guest"), json_get(admins, "guest"));
+    return text_is(key, "keep");
+}
+
+const struct sandbox_driver sandbox_driver = {
+    .open = environment_open,
+    .close = environment_close,
+    .folder = name_folder,
+    .start_host = start_host,
+    .tend_host = tend_host,
+    .end_host = end_host,
+    .exec = exec_run,
+    .explain = explain_failed_call,
+    .report = report_backend,
+    .describe = explain_grants,
+    .stop = kept_stop,
+    .is_no_weaker = is_no_weaker,
+};

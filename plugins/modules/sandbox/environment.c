@@ -1,0 +1,169 @@
+#include "sandbox/environment.h"
+
+#include <sys/file.h>
+
+#include "base/file.h"
+#include "base/pipe.h"
+#include "sandbox/backends/list.h"
+#include "sandbox/confinement.h"
+#include "sandbox/kept.h"
+#include "sandbox/supervisor/protocol.h"
+
+enum { SEND_SECONDS = 30 };
+
+int environment_open(struct sandbox *sandbox, struct error *err)
+{
+    struct sandbox_settings settings;
+    if (sandbox_settings_parse(&settings, &sandbox->plan, err) < 0)
+        return -1;
+    sandbox->environment = allocate(sizeof *sandbox->environment);
+    sandbox->environment->main.control = -1;
+    struct setup *setup = &sandbox->environment->setup;
+    *setup = (struct setup){ &sandbox->plan, backend_named(settings.backend), settings,
+                             .workspace = { &setup->layout, .placeholder = -1 }, .tenancy = -1 };
+    layout_open(&setup->layout, sandbox, provides(setup, PROVIDES_CONFINEMENT));
+    return 0;
+}
+
+/* One that was joined is kept for as long as it was told before. */
+bool environment_stays(const struct environment *environment)
+{
+    const struct supervisor *main = &environment->main;
+    return main->control >= 0 && (environment->setup.settings.keep_seconds || !main->pid);
+}
+
+void environment_close(struct environment *environment)
+{
+    if (!environment)
+        return;
+    struct setup *setup = &environment->setup;
+    bool stays = environment_stays(environment);
+    supervisor_close(&environment->main, stays);
+    workspace_release(&setup->workspace, stays && setup->settings.keep_seconds);
+    if (!stays && provides(setup, PROVIDES_SESSION_HOME) &&
+        flock(setup->tenancy, LOCK_EX | LOCK_NB) == 0) {
+        struct error ignored;
+        folder_remove(setup->layout.home, &ignored);
+        folder_remove(setup->layout.tmp, &ignored);
+    }
+    drop_strings(&setup->workspace.git_folders);
+    drop_fd(&setup->tenancy);
+    drop_layout(&setup->layout);
+    drop_root_image(&setup->image);
+    free(environment);
+}
+
+static int become_tenant(struct setup *setup, struct error *err)
+{
+    const struct layout *layout = &setup->layout;
+    const char *folders[] = { layout->input, layout->output, layout->storage, layout->settings,
+                              layout->empty };
+    for (size_t i = 0; i < countof(folders); i++)
+        if (folder_make(folders[i], err) < 0)
+            return -1;
+    if (setup->tenancy < 0)
+        setup->tenancy = open(layout->settings, O_RDONLY | O_CLOEXEC);
+    if (setup->tenancy < 0 || TEMP_FAILURE_RETRY(flock(setup->tenancy, LOCK_SH)) < 0)
+        return fail(err, "cannot lock %s: %m", layout->settings);
+    return 0;
+}
+
+/* 1 if the session's kept environment was joined, 0 if there is none. */
+static int join(struct environment *environment, struct error *err)
+{
+    scoped(fd) int control = -1;
+    int number = kept_join(&environment->setup.layout, &control, err);
+    if (control < 0)
+        return number;
+    if (number <= 0 || !backend_numbered(number))
+        return fail_usage(err, "this session's environment is still running, under a back end that "
+                               "this rein lacks; end it with `rein sessions stop`");
+    environment->setup.backend = backend_numbered(number);
+    environment->main = (struct supervisor){ .control = take_fd(&control) };
+    return 1;
+}
+
+static int start_backend(struct setup *setup, const struct supervisor_needs *needs,
+                         struct supervisor *supervisor, struct error *err)
+{
+    if (setup->backend->check && setup->backend->check(setup, needs, err) < 0)
+        return -1;
+    return setup->backend->start(setup, needs, supervisor, err);
+}
+
+static int start(struct environment *environment, const struct supervisor_needs *needs,
+                 struct supervisor *supervisor, struct error *err)
+{
+    struct setup *setup = &environment->setup;
+    layout_find_protected(&setup->layout);
+    int joined = supervisor == &environment->main ? join(environment, err) : 0;
+    if (joined < 0 || become_tenant(setup, err) < 0)
+        return -1;
+    if ((joined ? root_image_prepare(&setup->image, setup->settings.image, &setup->layout, err)
+                : start_backend(setup, needs, supervisor, err)) < 0)
+        return -1;
+    if (provides(setup, PROVIDES_SESSION_HOME) &&
+        (folder_make(setup->layout.home, err) < 0 || folder_make(setup->layout.tmp, err) < 0))
+        return -1;
+    struct supervisor_request keep = { REQUEST_KEEP, (int32_t)setup->settings.keep_seconds };
+    if (needs->lasting)
+        supervisor_send(supervisor->control, keep, NULL);
+    environment->has_started = true;
+    return 0;
+}
+
+static int start_main(struct environment *environment, struct error *err)
+{
+    const struct setup *setup = &environment->setup;
+    struct supervisor *main = &environment->main;
+    struct supervisor_needs needs = { .network = setup->plan->config->commands_have_network,
+                                      .image = setup->settings.image,
+                                      .lasting = setup->settings.keep_seconds > 0 };
+    /* The supervisor says nothing after its greeting, so anything to read is its end. */
+    if (poll(&(struct pollfd){ main->control, POLLIN, 0 }, 1, 0) > 0)
+        supervisor_close(main, false);
+    return main->control >= 0 ? 0 : start(environment, &needs, main, err);
+}
+
+int environment_settle(struct environment *environment, struct error *err)
+{
+    return environment->has_started ? 0 : start_main(environment, err);
+}
+
+int environment_spawn(struct environment *environment, const struct spawn *spawn,
+                      struct host_process *process, struct error *err)
+{
+    struct setup *setup = &environment->setup;
+    const struct host_needs *needs = spawn->needs;
+    bool network = confinement_has_network(setup->plan->config, needs->grants);
+    struct supervisor_needs own = { needs->plugin, network, .image = spawn->in_image };
+    struct supervisor *supervisor = spawn->apart ? &process->own : &environment->main;
+    if ((spawn->apart ? start(environment, &own, supervisor, err) : start_main(environment, err)) <
+        0)
+        return -1;
+
+    scoped(sockets) struct sockets stream = { -1, -1 }, lifeline = { -1, -1 };
+    if (sockets_open(&stream, SOCK_STREAM) < 0 || sockets_open(&lifeline, SOCK_SEQPACKET) < 0)
+        return fail(err, "cannot start a process in the sandbox: %m");
+    setsockopt(stream.ours, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ .tv_sec = SEND_SECONDS },
+               sizeof(struct timeval));
+    int fds[SPAWN_COUNT] = { spawn->stdio[0],  spawn->stdio[1],  spawn->stdio[2], stream.theirs,
+                             spawn->drains[0], spawn->drains[1], lifeline.theirs };
+    struct supervisor_request request = { REQUEST_SPAWN, spawn->terminal };
+    if (supervisor_send(supervisor->control, request, fds) < 0)
+        return fail(err, "the sandbox has ended: %m");
+    drop_fd(&stream.theirs);
+    process->stream = take_fd(&stream.ours);
+    process->lifeline = take_fd(&lifeline.ours);
+    if (needs->grants->effects & EFFECT_EXEC)
+        process->process_limit = confinement_counted_processes(setup);
+    confinement_send(setup, needs, spawn->in_image, spawn->terminal, process->stream);
+    return 0;
+}
+
+void drop_host_process(struct host_process *process)
+{
+    drop_fd(&process->stream);
+    drop_fd(&process->lifeline);
+    supervisor_close(&process->own, false);
+}

@@ -1,0 +1,33 @@
+/* Which of this machine's files tools may see, and by what names. */
+#pragma once
+#include "api/sandbox.h"
+
+struct layout {
+    const struct sandbox_plan *plan;
+    struct view *view;
+    struct strings
+        system; /* readable by all tools: the system's folders and the user's toolchains */
+    struct strings hidden; /* rein's own state and config, and what only root may read */
+    struct strings frozen; /* what no tool may change */
+    char *input, *output, *storage, *settings, *empty, *home, *tmp; /* in the session's folder */
+};
+
+/* Fills in the sandbox's view too. `hidden` and `frozen` cost more, so they wait for a start. */
+void layout_open(struct layout *layout, struct sandbox *sandbox, bool confined);
+void layout_find_protected(struct layout *layout);
+void drop_layout(struct layout *layout);
+
+/* What tools call the "input", "output" or "storage" folder. Borrowed. */
+const char *layout_folder(const struct layout *layout, const char *which, bool mounted);
+
+/* A program on PATH, where no tool can have put it. NULL if there is none. */
+char *trusted_program(const struct view *view, const char *name);
+
+bool paths_cover(const struct strings *folders, const char *path);
+
+#define add_texts(list, ...) add_text_list(list, (const char *const[]){ __VA_ARGS__, NULL })
+static inline void add_text_list(struct strings *list, const char *const *texts)
+{
+    while (texts && *texts)
+        strings_add(list, *texts++);
+}

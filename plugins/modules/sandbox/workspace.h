@@ -1,0 +1,18 @@
+/* .rein/ and git: the parts of a workspace that programs outside the sandbox act on. */
+#pragma once
+#include "sandbox/layout.h"
+
+struct workspace_guard {
+    const struct layout *layout;
+    int placeholder;            /* a shared lock on the empty .rein/ that stands in, or -1 */
+    struct strings git_folders; /* those that had no `commondir` when they were frozen */
+    bool has_git_config;
+};
+
+void workspace_reserve(struct workspace_guard *guard);
+
+/* Remove what tools planted and, unless the environment `stays`, the placeholder. */
+void workspace_release(struct workspace_guard *guard, bool stays);
+
+/* Write settings/gitconfig, once. */
+void workspace_prepare_git(struct workspace_guard *guard, bool mounted);
