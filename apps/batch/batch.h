@@ -21,10 +21,10 @@ int slot_check_room(const struct slot *slot, struct error *err);
 int slot_clear(const struct slot *slot, struct error *err);
 int slot_store(const struct slot *slot, json_object *result, struct error *err);
 
-/* `inputs` is from inputs_identify. */
-char *task_digest(const struct task *task, json_object *inputs);
+/* `task` is a `prompt` command, and `inputs` is from inputs_identify. */
+char *task_digest(json_object *task, json_object *inputs);
 /* For a result with no digest: whether it, or what is left of its session, shows another task. */
-bool result_contradicts(json_object *result, const struct task *task, json_object *inputs);
+bool result_contradicts(json_object *result, json_object *task, json_object *inputs);
 
 /* kubernetes.c */
 int job_print(const struct launch *launch, const char *tasks, const char *out, long shards,

@@ -1,7 +1,7 @@
 /* `rein batch`: one session for each line of a file, several at a time. */
 #include <pthread.h>
 
-#include "api/agent.h"
+#include "api/model.h"
 #include "api/source.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -72,15 +72,18 @@ static void on_event(void *context, json_object *event)
         cancel_sleep(&worker->cancel, wait, &(struct error){ 0 });
 }
 
-static json_object *attempt(struct worker *worker, const struct config *config,
-                            const struct task *task, struct error *err)
+static json_object *attempt(struct worker *worker, const struct config *config, json_object *task,
+                            struct error *err)
 {
-    struct agent_options options = { .front.listener = { on_event, worker },
+    struct agent_options options = { .listener = { on_event, worker },
                                      .cancel = &worker->cancel,
                                      .yes = flags_count(worker->batch->launch->flags, "yes"),
                                      .converses = true };
     scoped(agent) struct agent *agent = agent_open(config, &options, err);
-    return !agent || agent_begin(agent, NULL, err) < 0 ? NULL : agent_turn(agent, task);
+    json_object *end = NULL;
+    if (agent && begin_conversation(agent, NULL, err) == 0)
+        agent_do(agent, json_object_get(task), &end, err);
+    return end;
 }
 
 /* Every further answer would be paid for and lost. */
@@ -117,12 +120,14 @@ static int settle(struct worker *worker, const struct slot *slot, json_object *l
     if (earlier && !inputs)
         return fail(err, "%s; its earlier result stays, but may be out of date", err->text);
 
-    struct task task = { json_string(line, "prompt"), json_get(line, "files"), schema };
-    scoped(memory) char *digest = inputs ? task_digest(&task, inputs) : NULL;
+    scoped(json) json_object *task =
+        json_make("type", "prompt", "text", json_string(line, "prompt"), "files",
+                  json_object_get(json_get(line, "files")), "schema", take(schema));
+    scoped(memory) char *digest = inputs ? task_digest(task, inputs) : NULL;
     if (text_is(json_string(earlier, "task_digest"), digest))
         return 1;
     if (earlier && !json_has(earlier, "task_digest") &&
-        !result_contradicts(earlier, &task, inputs)) {
+        !result_contradicts(earlier, task, inputs)) {
         json_set(earlier, "task_digest", digest);
         return slot_store(slot, earlier, err) < 0 ? give_up(batch, err) : 1;
     }
@@ -131,7 +136,7 @@ static int settle(struct worker *worker, const struct slot *slot, json_object *l
         return give_up(batch, err);
     if (slot_clear(slot, err) < 0)
         return -1;
-    end = (inputs ? attempt(worker, config, &task, err) : NULL)
+    end = (inputs ? attempt(worker, config, task, err) : NULL)
               ?: json_make("type", "end", "status", "failed", "exit", (int)err->fault, "error",
                            err->text);
     rmdir(slot->workspace); /* it stays only if the task left files */

@@ -68,11 +68,11 @@ int slot_store(const struct slot *slot, json_object *result, struct error *err)
     return file_replace(slot->path, text, strlen(text), 0644, err);
 }
 
-char *task_digest(const struct task *task, json_object *inputs)
+char *task_digest(json_object *task, json_object *inputs)
 {
     scoped(json) json_object *whole =
-        json_make("prompt", task->prompt, "schema", json_object_get(task->schema), "inputs",
-                  json_object_get(inputs));
+        json_make("prompt", json_string(task, "text"), "schema",
+                  json_object_get(json_get(task, "schema")), "inputs", json_object_get(inputs));
     const char *text = json_dump(whole);
     return text_format("%d:%s", DIGEST_VERSION, sha256_of(text, strlen(text)).hex);
 }
@@ -84,12 +84,13 @@ static void keep_first_message(void *context, json_object *event)
         *text = text_copy(json_string(event, "text"));
 }
 
-bool result_contradicts(json_object *result, const struct task *task, json_object *inputs)
+bool result_contradicts(json_object *result, json_object *task, json_object *inputs)
 {
     struct error ignored;
-    if (json_has(result, "answer") != (task->schema != NULL) ||
-        (task->schema &&
-         schema_check(task->schema, json_get(result, "answer"), &(struct mismatch){ 0 }) < 0))
+    json_object *schema = json_get(task, "schema");
+    const char *prompt = json_string(task, "text");
+    if (json_has(result, "answer") != (schema != NULL) ||
+        (schema && schema_check(schema, json_get(result, "answer"), &(struct mismatch){ 0 }) < 0))
         return true;
     scoped(memory) char *folder = session_find(json_string(result, "session") ?: "", &ignored),
                         *sent = NULL;
@@ -103,7 +104,7 @@ bool result_contradicts(json_object *result, const struct task *task, json_objec
         if (json_text(digest) && !json_object_equal(digest, then))
             return true;
     }
-    scoped(memory) char *with_inputs = text_format("%s\n\nInput files ", task->prompt);
+    scoped(memory) char *with_inputs = text_format("%s\n\nInput files ", prompt);
     return json_object_object_length(inputs) ? !text_starts(sent, with_inputs)
-                                             : !text_is(sent, task->prompt);
+                                             : !text_is(sent, prompt);
 }

@@ -8,21 +8,21 @@
 struct chat {
     struct console console;
     struct screen *screen;
-    struct task task;
+    json_object *prompt; /* the next command of that type */
     bool is_exec, is_over;
 };
 
 static void drop_chat(struct chat *chat)
 {
     drop_console(&chat->console);
-    json_object_put(chat->task.schema);
+    json_object_put(chat->prompt);
 }
 
 static int show_help(struct chat *chat, const char *, struct error *);
 
 static int show_tools(struct chat *chat, const char *, struct error *)
 {
-    const struct tools *tools = &chat->console.agent->offered;
+    const struct tools *tools = agent_offered(chat->console.agent);
     for (size_t i = 0; i < tools->count; i++) {
         screen_print(chat->screen, BOLD, "%-14s ", tools->items[i]->name);
         screen_put_brief(chat->screen, PLAIN, tools->items[i]->description, 0);
@@ -33,9 +33,10 @@ static int show_tools(struct chat *chat, const char *, struct error *)
 
 static int choose_model(struct chat *chat, const char *name, struct error *err)
 {
-    if (*name && agent_set_model(chat->console.agent, name, err) < 0)
+    if (*name &&
+        agent_do(chat->console.agent, json_make("type", "model", "name", name), NULL, err) < 0)
         return -1;
-    screen_print(chat->screen, PLAIN, "%s\n", model_name(agent_model(chat->console.agent)));
+    screen_print(chat->screen, PLAIN, "%s\n", agent_model(chat->console.agent));
     return 0;
 }
 
@@ -50,26 +51,28 @@ static int show_usage(struct chat *chat, const char *, struct error *)
     return 0;
 }
 
-static int confirm(struct chat *chat, int status, const char *words)
+/* Do a command that takes nothing, and then say `words`. */
+static int confirm(struct chat *chat, const char *type, const char *words, struct error *err)
 {
-    if (status == 0)
-        screen_print(chat->screen, DIM, "%s\n", words);
-    return status;
+    if (agent_do(chat->console.agent, json_make("type", type), NULL, err) < 0)
+        return -1;
+    screen_print(chat->screen, DIM, "%s\n", words);
+    return 0;
 }
 
 static int reset(struct chat *chat, const char *, struct error *err)
 {
-    return confirm(chat, agent_reset(chat->console.agent, err), "The conversation is reset.");
+    return confirm(chat, "reset", "The conversation is reset.", err);
 }
 
 static int reload(struct chat *chat, const char *, struct error *err)
 {
-    return confirm(chat, agent_reload(chat->console.agent, err), "The plugins are reloaded.");
+    return confirm(chat, "reload", "The plugins are reloaded.", err);
 }
 
 static int shorten(struct chat *chat, const char *, struct error *err)
 {
-    return agent_compact(chat->console.agent, err);
+    return agent_do(chat->console.agent, json_make("type", "compact"), NULL, err);
 }
 
 static int quit(struct chat *chat, const char *, struct error *)
@@ -119,9 +122,8 @@ static int run_slash(struct chat *chat, char *line, struct error *err)
 
 static int run_own_command(struct chat *chat, const char *command, struct error *err)
 {
-    int status = agent_exec(
-        chat->console.agent,
-        &(struct exec_request){ .command = text_is_blank(command) ? NULL : command }, err);
+    int status =
+        attach_shell(chat->console.agent, text_is_blank(command) ? NULL : command, false, err);
     if (status > 0)
         screen_print(chat->screen, DIM, "exit status %d\n", status);
     return status;
@@ -141,10 +143,10 @@ static int take_line(struct chat *chat, char *line, struct error *err)
         return run_slash(chat, line, err);
     if (*line == '!' || chat->is_exec)
         return run_own_command(chat, line + (*line == '!'), err);
-    chat->task.prompt = line;
-    json_object_put(agent_turn(chat->console.agent, &chat->task));
-    chat->task.files = NULL;
-    return 0;
+    json_object *command = json_copy(chat->prompt);
+    json_set(command, "text", line);
+    json_object_object_del(chat->prompt, "files"); /* they go with the first message alone */
+    return agent_do(chat->console.agent, command, NULL, err);
 }
 
 static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
@@ -173,20 +175,19 @@ static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
 static int run(const struct invocation *invocation, struct error *err)
 {
     const struct flags *flags = invocation->flags;
-    const char *schema = flags_value(flags, "schema");
-    scoped(chat) struct chat chat = { .task.files = json_get(flags->given, "file") };
+    scoped(chat) struct chat chat = { 0 };
     if (invocation->word_count)
         return fail_usage(err, "a chat takes no prompt; give one to `rein run`");
-    if ((schema && !(chat.task.schema = answer_schema_load(schema, err))) ||
+    if (!(chat.prompt = prompt_from_flags(flags, err)) ||
         console_open(&chat.console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT,
                      (struct agent_options){ .converses = true }, err) < 0 ||
-        agent_begin(chat.console.agent, flags_value(flags, "model"), err) < 0)
+        begin_conversation(chat.console.agent, flags_value(flags, "model"), err) < 0)
         return -1;
     const struct agent *agent = chat.console.agent;
     chat.screen = terminal_screen(chat.console.terminal);
     screen_print(chat.screen, BOLD, "rein %s", REIN_VERSION);
     screen_print(chat.screen, DIM, " · %s · %zu tools · session %s\n/help lists the commands.\n",
-                 model_name(agent_model(agent)), agent->offered.count, agent->session->id);
+                 agent_model(agent), agent_offered(agent)->count, agent_session(agent)->id);
     return converse(&chat, invocation->cancel, err);
 }
 

@@ -1,1 +1,1 @@
-rein_program(rein-mcp libexec/rein SEES apps/starter core/agent LINKS rein_starter)
+rein_program(rein-mcp libexec/rein SEES apps/starter LINKS rein_starter)

@@ -1,5 +1,4 @@
 /* `rein mcp`: the chosen plugins' tools for an MCP client, through the same dispatch. */
-#include "agent/result.h"
 #include "api/image.h"
 #include "base/digest.h"
 #include "base/file.h"
@@ -77,9 +76,8 @@ static json_object *answer_given(struct service *service, json_object *question)
     return NULL;
 }
 
-static struct answer ask(void *context, json_object *question, struct cancel *)
+static void ask(struct service *service, json_object *question)
 {
-    struct service *service = context;
     json_object *capabilities =
         is_modern(service) ? meta_of(service, META "clientCapabilities") : service->capabilities;
     scoped(json) json_object *given =
@@ -88,16 +86,17 @@ static struct answer ask(void *context, json_object *question, struct cancel *)
             ? answer_given(service, question)
             : peer_ask(&service->peer, "elicitation/create", elicitation_of(question));
     json_replace_nuls(given, "\uFFFD");
-    return (struct answer){ .kind = !given ? ANSWER_NOBODY
-                                    : text_is(json_string(given, "action"), "accept") ? ANSWER_YES
-                                                                                      : ANSWER_NO };
+    const char *choice = text_is(json_string(given, "action"), "accept") ? "yes" : "no";
+    send_answer(service->agent, json_string(question, "id"), given ? choice : "nobody", NULL);
 }
 
 static void on_event(void *context, json_object *event)
 {
     struct service *service = context;
     json_object *token = meta_of(service, "progressToken");
-    if (event_is(event, "notice"))
+    if (event_is(event, "approval"))
+        ask(service, event);
+    else if (event_is(event, "notice"))
         text_print(stderr, "rein: %s\n", json_string(event, "text"));
     else if (event_is(event, "progress") && token)
         peer_send(&service->peer,
@@ -134,8 +133,8 @@ static json_object *uncached(const struct service *service, json_object *result)
 static json_object *list_tools(const struct service *service)
 {
     json_object *tools = json_object_new_array();
-    for (size_t i = 0; i < service->agent->offered.count; i++) {
-        const struct tool *tool = service->agent->offered.items[i];
+    for (size_t i = 0; i < agent_offered(service->agent)->count; i++) {
+        const struct tool *tool = agent_offered(service->agent)->items[i];
         json_push(
             tools,
             json_make(
@@ -149,15 +148,15 @@ static json_object *list_tools(const struct service *service)
     return uncached(service, json_make("tools", tools));
 }
 
-static json_object *call_tool(struct service *service, const char *name)
+static json_object *make_call(struct service *service, const char *name)
 {
     json_object *arguments = json_get(service->params, "arguments");
-    scoped(json) json_object *result = agent_call(
+    scoped(json) json_object *result = call_tool(
         service->agent, name, arguments ? json_dump(arguments) : "{}", &(enum fault){ 0 });
     if (service->question)
         return take(service->question);
     scoped(memory) char *text = result_render(result),
-                        *folder = path_absolute(service->agent->session->folder, "images");
+                        *folder = path_absolute(agent_session(service->agent)->folder, "images");
     json_object *content = json_list_of(json_make("type", "text", "text", text));
     json_each(image, json_get(result, "images")) {
         scoped(memory) char *data = image_encode(folder, image, false);
@@ -197,8 +196,8 @@ static json_object *serve(struct service *service, const char *method)
                    : list_tools(service);
     if (!text_is(method, "tools/call"))
         return refusal(METHOD_NOT_FOUND, "rein serves only tools");
-    return name && tools_find(&service->agent->tools, name)
-               ? call_tool(service, name)
+    return name && tools_find(agent_tools(service->agent), name)
+               ? make_call(service, name)
                : refusal(INVALID_PARAMS, "unknown tool; tools/list has them");
 }
 
@@ -225,7 +224,8 @@ static int run(const struct launch *launch, struct error *err)
         return fail_usage(err, "`rein mcp` takes only flags; choose its tools with --plugins");
     if (cancel_open(&service.peer.work, err) < 0)
         return -1;
-    struct agent_options options = { .front = { { on_event, &service }, ask, "mcp" },
+    struct agent_options options = { .listener = { on_event, &service },
+                                     .answerer = "mcp",
                                      .cancel = &service.peer.work,
                                      .session = flags_value(launch->flags, "session"),
                                      .yes = flags_count(launch->flags, "yes") };

@@ -15,7 +15,8 @@ static void print_result(const struct agent *agent, json_object *result)
     print_text(stdout, json_string(result, "stdout"));
     print_text(stdout, json_string(result, "diffPreview"));
     json_each(image, json_get(result, "images"))
-        text_print(stdout, "%s/images/%s\n", agent->session->folder, json_string(image, "file"));
+        text_print(stdout, "%s/images/%s\n", agent_session(agent)->folder,
+                   json_string(image, "file"));
     fflush(stdout);
     print_text(stderr, json_string(result, "stderr"));
     if (json_has(result, "error"))
@@ -49,11 +50,11 @@ static int run(const struct invocation *invocation, struct error *err)
     scoped(console) struct console console = { 0 };
     if (console_open(&console, invocation, TERMINAL_QUIET,
                      (struct agent_options){ .debugger = debugger }, err) < 0 ||
-        agent_add_inputs(console.agent, json_get(invocation->flags->given, "file"), err) < 0)
+        add_inputs(console.agent, invocation->flags, err) < 0)
         return -1;
     enum fault fault;
     scoped(json) json_object *result =
-        agent_call(console.agent, invocation->words[0], buffer_text(&arguments), &fault);
+        call_tool(console.agent, invocation->words[0], buffer_text(&arguments), &fault);
     if (invocation->json)
         return print_json(result, err) < 0 ? -1 : (int)fault;
     print_result(console.agent, result);

@@ -1,4 +1,5 @@
 /* What works on this machine, what is enforced, and the cure for what does not. */
+#include "api/model.h"
 #include "base/text.h"
 #include "terminal/command.h"
 
@@ -9,8 +10,8 @@ static void note(json_object *findings, const char *status, const char *subject,
 
 static void check_policy(json_object *findings, const struct agent *agent)
 {
-    scoped(json) json_object *files = policy_files(agent->policy),
-                             *warnings = policy_lint(agent->policy, &agent->tools);
+    scoped(json) json_object *files = policy_files(agent_policy(agent)),
+                             *warnings = policy_lint(agent_policy(agent), agent_tools(agent));
     json_each(file, files)
         note(findings, "ok", "policy", json_string(file, "path"));
     json_each(warning, warnings)
@@ -20,7 +21,7 @@ static void check_policy(json_object *findings, const struct agent *agent)
 static bool check_sandbox(json_object *findings, struct agent *agent)
 {
     struct error err;
-    scoped(json) json_object *report = sandbox_report(agent->sandbox, &err);
+    scoped(json) json_object *report = sandbox_report(agent_sandbox(agent), &err);
     if (!report)
         note(findings, "FAIL", "sandbox", err.text);
     json_each_member(subject, phrase, report)
@@ -28,42 +29,38 @@ static bool check_sandbox(json_object *findings, struct agent *agent)
     return report;
 }
 
-static void check_plugins(json_object *findings, struct agent *agent)
+static void check_plugins(json_object *findings, struct agent *agent, struct cancel *cancel)
 {
     const struct plugin *plugin;
-    for (size_t i = 0; (plugin = registry_plugin(agent->registry, i)); i++) {
+    for (size_t i = 0; (plugin = registry_plugin(agent_plugins(agent), i)); i++) {
         struct error err;
-        bool works = registry_try(agent->registry, i, agent->cancel, &err) == 0;
+        bool works = registry_try(agent_plugins(agent), i, cancel, &err) == 0;
         note(findings, works ? "ok" : "FAIL", "plugin", works ? plugin->path : err.text);
     }
-}
-
-static void collect(void *context, enum channel channel, const char *bytes, size_t length)
-{
-    struct buffer *output = context;
-    if (channel == CHANNEL_STDOUT && output->length < 1000)
-        buffer_add(output, bytes, length);
 }
 
 /* Asked inside the sandbox, since that is where the skills' scripts run. */
 static void check_documents(json_object *findings, struct agent *agent)
 {
     static const char probe[] =
+        "exec 2>/dev/null; "
         "for p in python3:python3 pdftotext:poppler-utils tesseract:tesseract-ocr; do "
         "command -v ${p%:*} >/dev/null || printf ' %s' ${p#*:}; done; cd /; "
         "for p in openpyxl:openpyxl xlrd:xlrd docx:docx; do "
         "python3 -c \"import ${p%:*}\" || printf ' python3-%s' ${p#*:}; done";
-    scoped(buffer) struct buffer missing = { 0 };
     struct error err;
-    if (agent_exec(
-            agent,
-            &(struct exec_request){ probe, &(struct sink){ collect, &missing }, .seconds = 30 },
-            &err) < 0)
+    scoped(json) json_object *outcome = NULL;
+    if (agent_do(agent, json_make("type", "exec", "command", probe, "seconds", 30), &outcome,
+                 &err) < 0)
         return note(findings, "warn", "documents", err.text);
+    json_object *result = json_get(outcome, "result");
+    if (!json_has(result, "exitCode"))
+        return note(findings, "warn", "documents", json_string(result, "error"));
+    const char *missing = json_string(result, "stdout");
     scoped(memory) char *cure =
-        text_format("optional, for the document skills: apt install%s", buffer_text(&missing));
-    note(findings, missing.length ? "warn" : "ok", "documents",
-         missing.length ? cure : "the skills' programs are installed");
+        text_format("optional, for the document skills: apt install%s", missing ?: "");
+    note(findings, missing ? "warn" : "ok", "documents",
+         missing ? cure : "the skills' programs are installed");
 }
 
 static void check_model(json_object *findings, const struct config *config, struct cancel *cancel)
@@ -90,7 +87,7 @@ static void examine(json_object *findings, const struct invocation *invocation)
     } else {
         check_policy(findings, console.agent);
         if (check_sandbox(findings, console.agent)) {
-            check_plugins(findings, console.agent);
+            check_plugins(findings, console.agent, invocation->cancel);
             check_documents(findings, console.agent);
         }
     }

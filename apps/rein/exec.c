@@ -20,14 +20,13 @@ static int run(const struct invocation *invocation, struct error *err)
     join_words(&line, invocation->words);
     if (console_open(&console, invocation, TERMINAL_QUIET,
                      (struct agent_options){ .without_tools = true }, err) < 0 ||
-        agent_add_inputs(console.agent, json_get(invocation->flags->given, "file"), err) < 0)
+        add_inputs(console.agent, invocation->flags, err) < 0)
         return -1;
-    struct exec_request request = { .command = invocation->word_count ? buffer_text(&line) : NULL,
-                                    .network = flags_count(invocation->flags, "network") };
-    return agent_exec(console.agent, &request, err);
+    return attach_shell(console.agent, invocation->word_count ? buffer_text(&line) : NULL,
+                        flags_count(invocation->flags, "network"), err);
 }
 
-const struct command exec_command = {
+const struct command exec_subcommand = {
     "exec", "[COMMAND]\n-- PROGRAM [ARGUMENT...]",
     "Run your own command, or a shell, in the session's sandbox",
     (const struct flag[]){ { "network", 0, NULL, "Open the network to this command alone" },

@@ -5,7 +5,7 @@
 
 /* The first is what runs when none is named. */
 static const struct command *const commands[] = {
-    &chat_command,   &run_command,      &call_command,   &exec_command,  &tools_command,
+    &chat_command,   &run_command,      &call_command,   &exec_subcommand,  &tools_command,
     &models_command, &sessions_command, &policy_command, &trust_command, &plugin_command,
     &doctor_command, &guest_command,    &serve_command,  &mcp_command,   &batch_command,
 };

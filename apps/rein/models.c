@@ -1,3 +1,4 @@
+#include "api/model.h"
 #include "base/text.h"
 #include "terminal/command.h"
 

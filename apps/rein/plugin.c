@@ -17,16 +17,17 @@ struct config *config_with_plugins(const struct invocation *invocation, json_obj
 static json_object *describe(const struct agent *agent, const struct plugin *plugin)
 {
     json_object *tools = json_object_new_array();
-    for (size_t i = 0; i < agent->tools.count; i++)
-        if (text_is(agent->tools.items[i]->plugin, plugin->name)) {
-            json_push(tools, tool_describe(agent->tools.items[i]));
-            json_set(json_last(tools), "roles", json_object_get(agent->tools.items[i]->roles));
+    const struct tools *all = agent_tools(agent);
+    for (size_t i = 0; i < all->count; i++)
+        if (text_is(all->items[i]->plugin, plugin->name)) {
+            json_push(tools, tool_describe(all->items[i]));
+            json_set(json_last(tools), "roles", json_object_get(all->items[i]->roles));
         }
     struct sha256 digest = sha256_of(plugin->code.bytes, plugin->code.length);
     struct host_needs needs = { plugin->name, .grants = &plugin->grants };
     return json_make("name", plugin->name, "version", json_string(plugin->manifest, "version"),
                      "path", plugin->path, "sha256", digest.hex, "tools", tools, "confinement",
-                     sandbox_describe(agent->config, &needs));
+                     sandbox_describe(agent_config(agent), &needs));
 }
 
 static void print_plugin(json_object *plugin)
@@ -55,7 +56,7 @@ static int inspect(const struct invocation *invocation, struct error *err)
         console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
         return -1;
     const struct plugin *plugin;
-    for (size_t i = 0; (plugin = registry_plugin(console.agent->registry, i)); i++) {
+    for (size_t i = 0; (plugin = registry_plugin(agent_plugins(console.agent), i)); i++) {
         scoped(json) json_object *description = describe(console.agent, plugin);
         if (!invocation->json)
             print_plugin(description);

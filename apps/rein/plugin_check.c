@@ -8,6 +8,7 @@ enum { CALL_SECONDS = 5, LONG_TEXT = 100000, NESTING_LIMIT = 6, FAULTS_PER_TOOL 
 
 struct check {
     struct agent *agent;
+    struct cancel *cancel;
     const struct tool *tool;
     size_t calls, faults, tool_faults;
 };
@@ -124,14 +125,14 @@ static json_object *edge_values(const struct check *check, json_object *schema, 
 static void try_call(struct check *check, json_object *arguments)
 {
     if (check->tool_faults >= FAULTS_PER_TOOL ||
-        cancel_check(check->agent->cancel, &(struct error){ 0 }) < 0)
+        cancel_check(check->cancel, &(struct error){ 0 }) < 0)
         return;
     enum fault fault;
-    size_t losses = registry_losses(check->agent->registry);
+    size_t losses = registry_losses(agent_plugins(check->agent));
     scoped(json) json_object *result =
-        agent_call(check->agent, check->tool->name, json_dump(arguments), &fault);
+        call_tool(check->agent, check->tool->name, json_dump(arguments), &fault);
     check->calls += fault == FAULT_NONE || fault == FAULT_FAILED;
-    if (registry_losses(check->agent->registry) == losses)
+    if (registry_losses(agent_plugins(check->agent)) == losses)
         return;
     check->tool_faults++;
     report(check, "with %.200s: %s\n%s", json_dump(arguments), json_string(result, "error") ?: "",
@@ -174,11 +175,11 @@ int plugin_check(const struct invocation *invocation, struct error *err)
     if (console_open(&scratch.console, invocation, TERMINAL_QUIET,
                      (struct agent_options){ .yes = true }, err) < 0)
         return -1;
-    struct check check = { .agent = scratch.console.agent };
-    for (size_t i = 0; registry_plugin(check.agent->registry, i); i++)
-        if (registry_try(check.agent->registry, i, invocation->cancel, err) < 0)
+    struct check check = { .agent = scratch.console.agent, .cancel = invocation->cancel };
+    for (size_t i = 0; registry_plugin(agent_plugins(check.agent), i); i++)
+        if (registry_try(agent_plugins(check.agent), i, invocation->cancel, err) < 0)
             return -1;
-    const struct tools *tools = registry_tools(check.agent->registry);
+    const struct tools *tools = registry_tools(agent_plugins(check.agent));
     for (size_t i = 0; i < tools->count; i++) {
         check.tool = tools->items[i];
         check_root(&check);

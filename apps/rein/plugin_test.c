@@ -39,16 +39,17 @@ static void compare(struct buffer *faults, json_object *test, json_object *resul
                           json_dump(json_get(result, member)));
 }
 
-static int run_tests(const struct document *tests, struct agent *agent, struct error *err)
+static int run_tests(const struct document *tests, struct agent *agent, struct cancel *cancel,
+                     struct error *err)
 {
     size_t failed = 0;
     json_each(test, json_get(tests->root, "tests")) {
         const char *arguments = json_has(test, "args") ? json_dump(json_get(test, "args")) : "{}";
         scoped(json) json_object *result =
-            agent_call(agent, json_string(test, "tool"), arguments, &(enum fault){ 0 });
+            call_tool(agent, json_string(test, "tool"), arguments, &(enum fault){ 0 });
         scoped(memory) char *pointer = text_format("/tests/%zu", test_index);
         scoped(buffer) struct buffer faults = { 0 };
-        if (cancel_check(agent->cancel, err) < 0)
+        if (cancel_check(cancel, err) < 0)
             return -1;
         compare(&faults, test, result);
         failed += faults.length > 0;
@@ -95,5 +96,5 @@ int plugin_test(const struct invocation *invocation, struct error *err)
         console_open(&scratch.console, invocation, TERMINAL_QUIET,
                      (struct agent_options){ .yes = true }, err) < 0)
         return -1;
-    return run_tests(&tests, scratch.console.agent, err);
+    return run_tests(&tests, scratch.console.agent, invocation->cancel, err);
 }

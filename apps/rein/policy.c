@@ -21,8 +21,8 @@ static int check(const struct invocation *invocation, struct error *err)
     if (open_on_file(&console, invocation, false, err) < 0)
         return -1;
     scoped(json) json_object *report =
-        json_make("files", policy_files(console.agent->policy), "warnings",
-                  policy_lint(console.agent->policy, &console.agent->tools));
+        json_make("files", policy_files(agent_policy(console.agent)), "warnings",
+                  policy_lint(agent_policy(console.agent), agent_tools(console.agent)));
     if (invocation->json)
         return print_json(report, err);
     json_each(file, json_get(report, "files"))
@@ -41,7 +41,7 @@ static int test(const struct invocation *invocation, struct error *err)
         return -1;
     const struct agent *agent = console.agent;
     scoped(json) json_object *results =
-        policy_test(agent->policy, sandbox_view(agent->sandbox), &agent->tools);
+        policy_test(agent_policy(agent), sandbox_view(agent_sandbox(agent)), agent_tools(agent));
     size_t failed = 0;
     json_each(result, results) {
         bool passed = text_is(json_string(result, "status"), "passed");

@@ -39,19 +39,19 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
 static int run(const struct invocation *invocation, struct error *err)
 {
     scoped(preload) struct preload preload = libcurl_preload();
-    const char *schema_path = flags_value(invocation->flags, "schema");
     scoped(console) struct console console = { 0 };
     scoped(buffer) struct buffer prompt = { 0 };
-    scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
-    if ((schema_path && !schema) || read_prompt(&prompt, invocation, err) < 0 ||
+    scoped(json) json_object *command = prompt_from_flags(invocation->flags, err), *end = NULL;
+    if (!command || read_prompt(&prompt, invocation, err) < 0 ||
         console_open(&console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN,
                      (struct agent_options){ .converses = true }, err) < 0 ||
-        agent_begin(console.agent, flags_value(invocation->flags, "model"), err) < 0)
+        begin_conversation(console.agent, flags_value(invocation->flags, "model"), err) < 0)
         return -1;
-    struct task task = { prompt.bytes, json_get(invocation->flags->given, "file"), schema };
-    scoped(json) json_object *end = agent_turn(console.agent, &task);
-    return terminal_check(console.terminal, err) < 0 ? -1
-                                                     : (int)json_int(end, "exit", FAULT_FAILED);
+    json_set(command, "text", prompt.bytes);
+    if (agent_do(console.agent, take(command), &end, err) < 0 ||
+        terminal_check(console.terminal, err) < 0)
+        return -1;
+    return (int)json_int(end, "exit", FAULT_FAILED);
 }
 
 const struct command run_command = { "run", "PROMPT",

@@ -9,6 +9,7 @@ enum { SHOWN_LENGTH = 1000 };
 
 struct replay {
     struct scratch scratch;
+    struct cancel *cancel;
     const char *original;
     bool reaches_outside; /* --yes */
     json_object *call;    /* the latest, until its result comes */
@@ -22,13 +23,16 @@ static void drop_replay(struct replay *replay)
     json_object_put(replay->call);
 }
 
-static struct answer answer_as_before(void *context, json_object *, struct cancel *)
+static void answer_as_before(void *context, json_object *event)
 {
     const struct replay *replay = context;
+    struct agent *agent = replay->scratch.console.agent;
+    if (!event_is(event, "approval"))
+        return print_notice(NULL, event);
+    const char *choice = replay->was_approved ? "yes" : "no";
     /* Under a lock --yes does not count, so neither does a yes in a log that the user can edit. */
-    if (policy_is_locked(replay->scratch.console.agent->policy))
-        return (struct answer){ .kind = ANSWER_NOBODY };
-    return (struct answer){ .kind = replay->was_approved ? ANSWER_YES : ANSWER_NO };
+    send_answer(agent, json_string(event, "id"),
+                policy_is_locked(agent_policy(agent)) ? "nobody" : choice, NULL);
 }
 
 /* Prints what differs. A refusal is the same whatever its words. */
@@ -61,10 +65,10 @@ static void call_again(struct replay *replay, json_object *then)
 {
     struct agent *agent = replay->scratch.console.agent;
     const char *name = json_string(then, "name") ?: "";
-    const struct tool *tool = tools_find(&agent->tools, name);
+    const struct tool *tool = tools_find(agent_tools(agent), name);
     if (text_is(name, "final_answer") ||
-        (tool && text_is(tool->plugin, shipped_modules.built_in_name)) ||
-        cancel_check(agent->cancel, &(struct error){ 0 }) < 0)
+        (tool && text_is(tool->plugin, shipped_modules.built_in->name)) ||
+        cancel_check(replay->cancel, &(struct error){ 0 }) < 0)
         return;
     if (tool && tool->effects & (EFFECT_NETWORK | EFFECT_DESTRUCTIVE) && !replay->reaches_outside) {
         text_print(stdout, "%s is skipped: it acts outside the copy; --yes runs it\n", name);
@@ -72,9 +76,9 @@ static void call_again(struct replay *replay, json_object *then)
         return;
     }
     scoped(memory) char *arguments = text_replace(json_dump(json_get(replay->call, "arguments")),
-                                                  replay->original, agent->config->workspace);
+                                                  replay->original, agent_config(agent)->workspace);
     enum fault fault;
-    scoped(json) json_object *now = agent_call(agent, name, arguments, &fault);
+    scoped(json) json_object *now = call_tool(agent, name, arguments, &fault);
     if (compare(replay, then, now, fault))
         replay->same++;
     else
@@ -108,19 +112,20 @@ int sessions_replay(const struct invocation *invocation, struct error *err)
     if (!config)
         return -1;
     scoped(replay) struct replay replay = {
+        .cancel = invocation->cancel,
         .original = json_string(report, "workspace") ?: config->workspace,
         .reaches_outside = flags_count(invocation->flags, "yes")
     };
     const char *source =
         flags_count(invocation->flags, "workspace") ? config->workspace : replay.original;
-    struct agent_options options = { .front = {
-                                         { print_notice, &replay }, answer_as_before, "replay" } };
+    struct agent_options options = { .listener = { answer_as_before, &replay },
+                                     .answerer = "replay" };
     if (scratch_make(&replay.scratch, config, source, replay.reaches_outside, err) < 0 ||
         console_open(&replay.scratch.console, invocation, TERMINAL_QUIET, options, err) < 0)
         return -1;
     scoped(memory) char *inputs = path_absolute(folder, "input"),
-                        *copy =
-                            path_absolute(replay.scratch.console.agent->session->folder, "input");
+                        *copy = path_absolute(agent_session(replay.scratch.console.agent)->folder,
+                                              "input");
     if ((file_exists(inputs) && folder_copy(inputs, copy, err) < 0) ||
         session_read(folder, &(struct listener){ on_event, &replay }, NULL, err) < 0 ||
         cancel_check(invocation->cancel, err) < 0)

@@ -26,12 +26,12 @@ static int run(const struct invocation *invocation, struct error *err)
     if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
         return -1;
     scoped(json) json_object *list = json_object_new_array();
-    for (size_t i = 0; i < console.agent->tools.count; i++) {
-        const struct tool *tool = console.agent->tools.items[i];
+    for (size_t i = 0; i < agent_tools(console.agent)->count; i++) {
+        const struct tool *tool = agent_tools(console.agent)->items[i];
         if (invocation->json)
             json_push(list, tool_describe(tool));
         else
-            print_tool(tool, tools_find(&console.agent->offered, tool->name));
+            print_tool(tool, tools_find(agent_offered(console.agent), tool->name));
     }
     return invocation->json ? print_json(list, err) : 0;
 }

@@ -10,8 +10,6 @@
 #define SESSION_PREFIX "chat"
 enum { SESSION_ID_LENGTH = 32 };
 
-enum { SAME_START = 60 }; /* bytes that show a reply to be a cut one, started again */
-
 /* Takes `choices` and `usage`. */
 static json_object *completion_of(const struct exchange *exchange, json_object *choices,
                                   json_object *usage)
@@ -114,7 +112,7 @@ static bool end_reply(struct exchange *exchange, json_object *reply)
     struct buffer *sent = &exchange->text.sent;
     const char *text = json_string(reply, "text") ?: "", *earlier = buffer_text(sent);
     bool was_cut = exchange->text.is_cut, is_whole = exchange->text.heard == sent->length,
-         continues = was_cut && strncmp(text, earlier, strnlen(earlier, SAME_START)) != 0;
+         continues = was_cut && !reply_starts_over(earlier, text);
     exchange->text.heard = continues ? sent->length : 0;
     bool fits = send_piece(exchange, json_get(reply, "text"));
     exchange->text.is_cut =

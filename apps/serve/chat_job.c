@@ -124,14 +124,20 @@ static json_object *admit(struct desk *desk, json_object *request, struct error 
     if ((!desk->agent || !desk->chat || !desk->chat->is_ready) && open_with(desk, terms, err) < 0)
         return NULL;
     json_each_member(name, function, json_get(terms, "tools")) {
-        const struct tool *known = tools_find(&desk->agent->tools, name);
-        if (known && known->run)
+        const struct tool *known = tools_find(agent_tools(desk->agent), name);
+        if (known && known->start)
             return fail_usage(err, "the server has a tool `%s` too; rename yours", name), NULL;
     }
     scoped(json) json_object *news = news_of(desk, request, err);
     if (!news || (!json_object_equal(terms, desk->chat->terms) && open_with(desk, terms, err) < 0))
         return NULL;
     return take(news);
+}
+
+/* Takes the event. */
+static int import(struct desk *desk, json_object *event, struct error *err)
+{
+    return agent_do(desk->agent, json_make("type", "import", "event", event), NULL, err);
 }
 
 /* ---- The turn ---- */
@@ -144,7 +150,7 @@ static bool screen(struct desk *desk, json_object *event)
     if (json_has(desk->chat->terms, "cap") && event_is(event, "assistant") &&
         text_is(json_string(event, "stop"), "length")) {
         desk->chat->was_cut = true;
-        cancel_request(&desk->cancel);
+        agent_send(desk->agent, json_make("type", "cancel"), &(struct error){ 0 });
     }
     return event_is(event, "text") || event_is(event, "retry") || event_is(event, "assistant");
 }
@@ -176,10 +182,10 @@ static json_object *sift_calls(struct desk *desk, json_object *request, json_obj
             continue;
         }
         error_set(&why, FAULT_FAILED, "not run: %s. Call it again.", why.text);
-        if (agent_import(desk->agent,
-                         json_make("type", "tool_result", "id", json_string(call, "id"), "name",
-                                   name, "ok", (bool)false, "error", why.text),
-                         err) < 0)
+        if (import(desk,
+                   json_make("type", "tool_result", "id", json_string(call, "id"), "name", name,
+                             "ok", (bool)false, "error", why.text),
+                   err) < 0)
             return NULL;
     }
     return take(passed);
@@ -191,8 +197,12 @@ static json_object *converse(struct desk *desk, json_object *request, const char
     scoped(json) json_object *schema = request_schema(request), *usage = json_object_new_object();
     bool needs_call = json_flag(desk->chat->terms, "needs_call", false);
     for (int i = 0; i < TRIES; i++) {
-        struct task task = { prompt, .schema = needs_call ? NULL : schema };
-        scoped(json) json_object *end = agent_turn(desk->agent, &task);
+        scoped(json) json_object *end = NULL;
+        if (agent_do(desk->agent,
+                     json_make("type", "prompt", "text", prompt, "schema",
+                               needs_call ? NULL : json_object_get(schema)),
+                     &end, err) < 0)
+            return NULL;
         scoped(json) json_object *calls = json_object_get(json_get(end, "pending"));
         json_object_object_del(end, "pending");
         json_each_member(kind, count, json_get(end, "usage"))
@@ -227,7 +237,7 @@ json_object *chat_job(struct desk *desk, json_object *request, struct error *err
     int status = news ? 0 : -1;
     json_each(event, news)
         if (status == 0 && !(prompt && event == last))
-            status = agent_import(desk->agent, json_object_get(event), err);
+            status = import(desk, json_object_get(event), err);
     if (status == 0)
         end = converse(desk, request, prompt, err);
     desk->screen = NULL;

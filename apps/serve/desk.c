@@ -32,7 +32,7 @@ static void forget_older_half(struct desk *desk)
 /* The desk is free from the moment that a client can see the end. */
 static void tell(struct desk *desk, json_object *event, bool is_end)
 {
-    size_t appended = desk->agent ? desk->agent->session->appended : 0,
+    size_t appended = desk->agent ? agent_session(desk->agent)->appended : 0,
            fresh = appended - desk->appended;
     char *text = text_copy(json_dump(event));
     desk->appended = appended;
@@ -51,7 +51,9 @@ static void tell(struct desk *desk, json_object *event, bool is_end)
 static void on_event(void *context, json_object *event)
 {
     struct desk *desk = context;
-    if (!event_is(event, "end") && (!desk->screen || desk->screen(desk, event)))
+    if (event_is(event, "approval") && !desk->can_ask)
+        send_answer(desk->agent, json_string(event, "id"), "nobody", NULL);
+    else if (!event_is(event, "end") && (!desk->screen || desk->screen(desk, event)))
         tell(desk, event, false);
 }
 
@@ -118,87 +120,77 @@ void desk_recall(struct desk *desk, int64_t *after,
     *after = recall.bytes > RECALL_BYTES ? recall.after : recall.until;
 }
 
-/* ---- Approvals ---- */
+/* ---- The agent ---- */
 
-static struct answer ask(void *context, json_object *question, struct cancel *cancel)
-{
-    struct desk *desk = context;
-    if (!desk->can_ask)
-        return (struct answer){ .kind = ANSWER_NOBODY };
-    pthread_mutex_lock(&desk->lock);
-    desk->asking = text_copy(json_string(question, "id"));
-    pthread_mutex_unlock(&desk->lock);
-    scoped(json) json_object *event =
-        json_make("type", "approval", "seconds", desk->hub->approval_seconds);
-    json_update(event, question);
-    tell(desk, event, false);
-
-    double deadline = clock_now() + desk->hub->approval_seconds;
-    deadline = cancel->deadline && cancel->deadline < deadline ? cancel->deadline : deadline;
-    pthread_mutex_lock(&desk->lock);
-    while (desk->asking && !cancel->requested && clock_now() < deadline)
-        wait_until(desk, deadline);
-    struct answer answer = desk->asking
-                               ? (struct answer){ ANSWER_NO, text_copy("nobody answered in time") }
-                               : desk->answer;
-    free(take(desk->asking));
-    pthread_mutex_unlock(&desk->lock);
-    return answer;
-}
-
-bool desk_answer(struct desk *desk, const char *call, struct answer answer)
+/* Gives the one that was there. */
+static struct agent *swap_agent(struct desk *desk, struct agent *agent)
 {
     pthread_mutex_lock(&desk->lock);
-    bool is_waiting = text_is(desk->asking, call);
-    if (is_waiting) {
-        free(take(desk->asking));
-        desk->answer = answer;
-        pthread_cond_broadcast(&desk->changed);
-    } else {
-        free(answer.reason);
-    }
+    struct agent *old = desk->agent;
+    desk->agent = agent;
     pthread_mutex_unlock(&desk->lock);
-    return is_waiting;
+    return old;
 }
-
-/* ---- Jobs ---- */
 
 int desk_wake(struct desk *desk, bool converses, struct error *err)
 {
-    struct agent_options options = { .front = { { on_event, desk }, ask, "http" },
+    struct agent_options options = { .listener = { on_event, desk },
+                                     .answerer = "http",
+                                     .approval_seconds = desk->hub->approval_seconds,
                                      .cancel = &desk->cancel,
                                      .session = desk->id,
                                      .yes = desk->hub->yes };
-    if (!desk->agent && !(desk->agent = agent_open(desk->config, &options, err)))
+    if (!desk->agent)
+        swap_agent(desk, agent_open(desk->config, &options, err));
+    if (!desk->agent)
         return -1;
-    return converses ? agent_begin(desk->agent, desk->hub->model, err) : 0;
+    return converses ? begin_conversation(desk->agent, desk->hub->model, err) : 0;
 }
 
 void desk_rest(struct desk *desk)
 {
-    drop_agent(&desk->agent);
+    drop_agent(&(struct agent *){ swap_agent(desk, NULL) });
     desk->appended = 0;
 }
 
+bool desk_answer(struct desk *desk, const char *call, const char *choice, const char *reason)
+{
+    pthread_mutex_lock(&desk->lock);
+    bool was_waiting = desk->agent && send_answer(desk->agent, call, choice, reason);
+    pthread_mutex_unlock(&desk->lock);
+    return was_waiting;
+}
+
+/* ---- Jobs ---- */
+
 json_object *message_job(struct desk *desk, json_object *request, struct error *err)
 {
-    struct task task = { .prompt = json_string(request, "text"),
-                         .schema = json_get(request, "schema") };
+    json_object *end = NULL;
     desk->can_ask = true;
-    return desk_wake(desk, true, err) < 0 ? NULL : agent_turn(desk->agent, &task);
+    if (desk_wake(desk, true, err) == 0)
+        agent_do(desk->agent,
+                 json_make("type", "prompt", "text", json_string(request, "text"), "schema",
+                           json_object_get(json_get(request, "schema"))),
+                 &end, err);
+    return end;
 }
 
 json_object *command_job(struct desk *desk, json_object *request, struct error *err)
 {
-    if (desk_wake(desk, false, err) < 0)
-        return NULL;
     double seconds = json_number(request, "seconds", desk->config->limits.tool_seconds);
-    json_object *result = agent_command(desk->agent, json_string(request, "command"), seconds);
+    scoped(json) json_object *outcome = NULL;
+    if (desk_wake(desk, false, err) < 0 ||
+        agent_do(desk->agent,
+                 json_make("type", "exec", "command", json_string(request, "command"), "seconds",
+                           seconds),
+                 &outcome, err) < 0)
+        return NULL;
+    json_object *result = json_object_get(json_get(outcome, "result"));
     return json_make("type", "end", "status", json_flag(result, "ok", false) ? "done" : "failed",
                      "session", desk->id, "result", result);
 }
 
-struct job {
+struct work {
     struct desk *desk;
     job_fn *run;
     json_object *request;
@@ -206,7 +198,7 @@ struct job {
 
 static void *do_job(void *context)
 {
-    scoped(memory) struct job *job = context;
+    scoped(memory) struct work *job = context;
     struct desk *desk = job->desk;
     struct error err;
     /* For this thread and its sandbox alone, so that requests are answered ahead of the work. */
@@ -239,8 +231,8 @@ int desk_start(struct desk *desk, job_fn *run, json_object *request, int64_t *af
         return fail_as(err, FAULT_REFUSED,
                        "the session is busy; wait for its `end` event, or interrupt it");
 
-    struct job *job = allocate(sizeof *job);
-    *job = (struct job){ desk, run, json_copy(request) };
+    struct work *job = allocate(sizeof *job);
+    *job = (struct work){ desk, run, json_copy(request) };
     hub_hold(desk);
     hub_count_job(desk->hub, 1);
     pthread_attr_t detached;
@@ -266,7 +258,6 @@ void desk_interrupt(struct desk *desk)
     pthread_mutex_lock(&desk->lock);
     if (desk->is_busy)
         cancel_request(&desk->cancel);
-    pthread_cond_broadcast(&desk->changed);
     pthread_mutex_unlock(&desk->lock);
 }
 
@@ -290,7 +281,6 @@ int desk_delete(struct desk *desk, struct error *err)
     desk->is_doomed = true; /* so no other job starts */
     while (desk->is_busy) {
         cancel_request(&desk->cancel);
-        pthread_cond_broadcast(&desk->changed);
         pthread_cond_wait(&desk->changed, &desk->lock);
     }
     desk->is_busy = true;

@@ -2,7 +2,7 @@
 #pragma once
 #include <pthread.h>
 
-#include "api/agent.h"
+#include "starter/commands.h"
 
 /* An event's id is its count of log records times this, plus its place among the unlogged events
  * since. So an id still means something after a restart. */
@@ -24,7 +24,7 @@ struct desk {
 
     /* For the job's thread alone. */
     struct config *config;
-    struct agent *agent;
+    struct agent *agent; /* changed under the lock, since answers come from other threads */
     size_t appended;
     struct chat *chat; /* NULL unless an OpenAI client has used the desk */
     /* Sees the job's events first, and says which to tell. NULL: all. */
@@ -37,8 +37,6 @@ struct desk {
     struct told *events; /* the most recent */
     size_t count, bytes;
     int64_t last_id, forgotten_id;
-    char *asking; /* the id of the call that waits for an answer */
-    struct answer answer;
 };
 
 /* Does the work on the desk's thread, and gives the `end` event, or NULL with `err`. */
@@ -54,8 +52,8 @@ int desk_start(struct desk *desk, job_fn *job, json_object *request, int64_t *af
 void desk_interrupt(struct desk *desk);
 /* Stop the job, and remove all that the session has stored. After a failure it still exists. */
 int desk_delete(struct desk *desk, struct error *err);
-/* False if that call is not waiting. Takes the answer. */
-bool desk_answer(struct desk *desk, const char *call, struct answer answer);
+/* False if that call is not waiting. */
+bool desk_answer(struct desk *desk, const char *call, const char *choice, const char *reason);
 /* The first event after that id, waiting up to `seconds` for it. False if there is none. */
 bool desk_next(struct desk *desk, int64_t after, double seconds, struct told *event);
 bool desk_is_busy(struct desk *desk);

@@ -80,12 +80,10 @@ static enum MHD_Result invoke(struct exchange *exchange)
 
 static enum MHD_Result answer(struct exchange *exchange)
 {
-    const char *word = json_string(exchange->json, "answer");
-    struct answer given = { text_is(word, "y") || text_is(word, "yes")      ? ANSWER_YES
-                            : text_is(word, "a") || text_is(word, "always") ? ANSWER_ALWAYS
-                                                                            : ANSWER_NO,
-                            text_copy(json_string(exchange->json, "reason")) };
-    if (!desk_answer(exchange->desk, exchange->rest, given))
+    scoped(buffer) struct buffer word = { 0 };
+    buffer_add_text(&word, json_string(exchange->json, "answer"));
+    if (!desk_answer(exchange->desk, exchange->rest, choice_of(&word),
+                     json_string(exchange->json, "reason")))
         return respond_error(exchange, MHD_HTTP_NOT_FOUND,
                              "the call `%s` is not waiting for an answer", exchange->rest);
     return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);

@@ -1,8 +1,7 @@
 /* The start of a front end that is a program of its own. `rein` checks the command line, answers
  * --help, and hands over with the same arguments (cli/commands/handover.c). */
 #pragma once
-#include "api/agent.h"
-#include "starter/flags.h"
+#include "starter/commands.h"
 
 struct launch {
     const struct flags *flags;

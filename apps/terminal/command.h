@@ -1,7 +1,6 @@
 /* A command of the `rein` program. Each has a file in commands/ and a row in main.c. */
 #pragma once
-#include "api/agent.h"
-#include "starter/flags.h"
+#include "starter/commands.h"
 
 struct invocation {
     const struct flags *flags;
@@ -25,7 +24,7 @@ struct command {
 /* Catch signals, and run a command. The first word, if there is one, is its name. */
 int command_run(command_fn *run, const struct flags *flags, struct error *err);
 
-extern const struct command chat_command, run_command, call_command, exec_command, tools_command,
+extern const struct command chat_command, run_command, call_command, exec_subcommand, tools_command,
     models_command, sessions_command, policy_command, trust_command, plugin_command, doctor_command,
     guest_command, serve_command, mcp_command, batch_command;
 

@@ -20,11 +20,11 @@ int console_open(struct console *console, const struct invocation *invocation,
             stderr,
             "rein: this workspace's .rein/ is not trusted, so it can only tighten the policy; "
             "`rein trust` shows it\n");
-    options.front = options.front.ask ? options.front : terminal_front(console->terminal);
     options.cancel = invocation->cancel;
     options.session = latest ?: flags_value(flags, "session");
     options.yes |= flags_count(flags, "yes") > 0;
-    return (console->agent = agent_open(console->config, &options, err)) ? 0 : -1;
+    console->agent = terminal_open_agent(console->terminal, console->config, options, err);
+    return console->agent ? 0 : -1;
 }
 
 void drop_console(struct console *console)

@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <termios.h>
 
-#include "api/consent.h"
 #include "base/clock.h"
 #include "terminal/draw.h"
 
@@ -93,12 +92,9 @@ static void wait_for_stillness(int tty, struct termios modes, struct buffer *typ
     tcflush(tty, TCIFLUSH);
 }
 
-/* Only a bare y or a approves. Any other words are a no, and its reason. */
-static struct answer read_answer(struct buffer *keys)
+/* The words of a refusal, less a leading "no". NULL if that leaves none. */
+static char *reason_in(struct buffer *keys)
 {
-    struct answer answer = consent_read(keys);
-    if (answer.kind != ANSWER_NO)
-        return answer;
     char *line = keys->bytes + strspn(keys->bytes, " \t");
     for (char *end = line + strlen(line); end > line && strchr(" \t\r\n", end[-1]);)
         *--end = '\0';
@@ -106,11 +102,11 @@ static struct answer read_answer(struct buffer *keys)
     size_t word = strcspn(line, separators);
     if (!strncasecmp(line, "no", word))
         line += word + strspn(line + word, separators);
-    return (struct answer){ .kind = ANSWER_NO, .reason = *line ? text_copy(line) : NULL };
+    return *line ? text_copy(line) : NULL;
 }
 
-static struct answer prompt(struct screen *screen, int tty, bool can_remember,
-                            struct cancel *cancel)
+static const char *prompt(struct screen *screen, int tty, bool can_remember, char **reason,
+                          struct cancel *cancel)
 {
     for (;;) {
         /* The person's own Enter ends this line, so each try gets a screen of its own. */
@@ -118,34 +114,36 @@ static struct answer prompt(struct screen *screen, int tty, bool can_remember,
         screen_print(line, BOLD, "Allow?");
         screen_print(line, PLAIN, " [y]es, [N]o and why%s: ", can_remember ? ", [a]lways" : "");
         if (screen_flush(screen) < 0 || screen_flush(line) < 0)
-            return (struct answer){ .kind = ANSWER_NOBODY };
+            return "nobody";
         scoped(buffer) struct buffer keys = { 0 };
         if (!read_keys(tty, &keys, 0, cancel) || keys.bytes[keys.length - 1] != '\n') {
             screen_end_line(line);
             screen_flush(line);
-            return (struct answer){ .kind = ANSWER_NO };
+            return "no";
         }
-        struct answer answer = read_answer(&keys);
-        if (answer.kind != ANSWER_ALWAYS || can_remember)
-            return answer;
+        const char *choice = choice_of(&keys);
+        if (text_is(choice, "no"))
+            *reason = reason_in(&keys);
+        if (!text_is(choice, "always") || can_remember)
+            return choice;
         screen_print(screen, YELLOW, "This call can be approved only for this once.\n");
     }
 }
 
-struct answer question_ask(int tty, json_object *question, struct buffer *typed,
-                           struct cancel *cancel)
+const char *question_ask(int tty, json_object *question, char **reason, struct buffer *typed,
+                         struct cancel *cancel)
 {
     /* A background job that read the terminal would be stopped, with nobody the wiser. */
     struct termios modes;
     if (tcgetpgrp(tty) != getpgrp() || tcgetattr(tty, &modes) < 0)
-        return (struct answer){ .kind = ANSWER_NOBODY };
+        return "nobody";
 
     scoped(screen) struct screen *screen = screen_open(tty);
     wait_for_stillness(tty, modes, typed, cancel);
     draw_question(screen, question);
     screen_flush(screen);
     tcflush(tty, TCIFLUSH);
-    struct answer answer = prompt(screen, tty, json_has(question, "remember"), cancel);
+    const char *choice = prompt(screen, tty, json_has(question, "remember"), reason, cancel);
     tcsetattr(tty, TCSANOW, &modes);
-    return answer;
+    return choice;
 }

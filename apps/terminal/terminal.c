@@ -12,6 +12,7 @@
 struct terminal {
     enum terminal_mode mode;
     struct cancel *cancel;
+    struct agent *agent;
     struct screen *screen;
     struct progress progress;
     int tty;          /* the controlling terminal, or -1 */
@@ -119,10 +120,21 @@ static void end_turn(struct terminal *terminal, json_object *end)
     screen_end_line(screen);
 }
 
+static void ask(struct terminal *terminal, json_object *approval)
+{
+    progress_pause(&terminal->progress, approval);
+    scoped(memory) char *reason = NULL;
+    const char *choice =
+        question_ask(terminal->tty, approval, &reason, &terminal->typed, terminal->cancel);
+    send_answer(terminal->agent, json_string(approval, "id"), choice, reason);
+}
+
 static void on_event(void *context, json_object *event)
 {
     struct terminal *terminal = context;
-    if (terminal->mode == TERMINAL_JSON)
+    if (event_is(event, "approval"))
+        ask(terminal, event);
+    else if (terminal->mode == TERMINAL_JSON)
         check_write(terminal, terminal_print_json(event));
     else if (event_is(event, "notice"))
         screen_aside(terminal->screen, YELLOW, "rein: %s", json_string(event, "text") ?: "");
@@ -136,20 +148,14 @@ static void on_event(void *context, json_object *event)
         check_write(terminal, written);
 }
 
-static struct answer ask(void *context, json_object *question, struct cancel *cancel)
+struct agent *terminal_open_agent(struct terminal *terminal, const struct config *config,
+                                  struct agent_options options, struct error *err)
 {
-    struct terminal *terminal = context;
-    progress_pause(&terminal->progress, question);
-    return question_ask(terminal->tty, question, &terminal->typed, cancel);
-}
-
-struct front terminal_front(struct terminal *terminal)
-{
-    return (struct front){
-        .listener = { on_event, terminal },
-        .ask = terminal->tty >= 0 ? ask : NULL,
-        .name = "terminal",
-    };
+    if (!options.listener.on_event) {
+        options.listener = (struct listener){ on_event, terminal };
+        options.answerer = terminal->tty >= 0 ? "terminal" : NULL;
+    }
+    return terminal->agent = agent_open(config, &options, err);
 }
 
 int terminal_check(const struct terminal *terminal, struct error *err)

@@ -7,8 +7,9 @@ struct terminal *terminal_open(const struct config *config, enum terminal_mode m
                                struct cancel *cancel);
 void drop_terminal(struct terminal **terminal);
 
-/* Its `ask` is NULL when there is no controlling terminal. */
-struct front terminal_front(struct terminal *terminal);
+/* Open an agent whose events this terminal draws, unless `options` names another listener. */
+struct agent *terminal_open_agent(struct terminal *terminal, const struct config *config,
+                                  struct agent_options options, struct error *err);
 
 /* -1 if something could not be written to stdout. */
 int terminal_check(const struct terminal *terminal, struct error *err);

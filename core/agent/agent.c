@@ -1,140 +1,26 @@
-/* Putting a session together: its policy, plugins, sandbox and tools. */
-#include "agent/result.h"
-#include "api/source.h"
-#include "api/trust.h"
+/* The handle that apps hold, and the commands that they send it. */
+#include "agent/compact.h"
+#include "agent/dispatch.h"
+#include "agent/inbox.h"
+#include "agent/turn.h"
 #include "base/digest.h"
-#include "base/file.h"
-#include "base/text.h"
 
-static int check_unique(const struct tools *tools, const struct tool *tool, struct error *err)
-{
-    const struct tool *other = tools_find(tools, tool->name);
-    if (other && other != tool)
-        return fail_usage(err,
-                          "the plugins `%s` and `%s` both have a tool `%s`; load one of them, or "
-                          "rename the tool",
-                          other->plugin, tool->plugin, tool->name);
-    return 0;
-}
-
-static int list_tools(struct agent *agent, struct error *err)
-{
-    const struct tools *sources[] = { registry_tools(agent->registry), &agent->added };
-    agent->tools.count = agent->offered.count = 0;
-    for (size_t i = 0; i < countof(sources); i++)
-        for (size_t j = 0; j < sources[i]->count; j++)
-            append(agent->tools.items, agent->tools.count) = sources[i]->items[j];
-    for (size_t i = 0; i < agent->tools.count; i++) {
-        const struct tool *tool = agent->tools.items[i];
-        if (check_unique(&agent->tools, tool, err) < 0)
-            return -1;
-        if (policy_offers(agent->policy, tool))
-            append(agent->offered.items, agent->offered.count) = tool;
-    }
-    return 0;
-}
-
-static struct registry *load_admitted(struct agent *agent, struct error *err)
-{
-    scoped(registry) struct registry *registry = registry_load(agent->config, agent->shares, err);
-    const struct plugin *plugin;
-    for (size_t i = 0; registry && (plugin = registry_plugin(registry, i)); i++)
-        if (policy_admit_plugin(agent->policy, agent->config, plugin, err) < 0)
-            return NULL;
-    return take(registry);
-}
-
-static void share_workspace_skills(const struct agent *agent, json_object *folders)
-{
-    const char *workspace = agent->config->workspace;
-    enum trust trust = trust_of(workspace, TRUST_SKILLS);
-    if (trust == TRUST_MISSING)
-        event_notice(&agent->front.listener,
-                     "this workspace's skills are left out until `rein trust`");
-    for (size_t i = 0; trust == TRUST_HOLDS && i < countof(workspace_skill_folders); i++) {
-        scoped(memory) char *path = path_absolute(workspace, workspace_skill_folders[i]);
-        scoped(memory) char *folder = realpath(path, NULL);
-        if (folder && path_within(folder, workspace)) {
-            json_push_texts(folders, folder);
-            json_push_texts(agent->protected, folder);
-        }
-    }
-}
-
-static int prepare_entry(struct agent *agent, const struct plugin_entry *entry, struct error *err)
-{
-    struct strings *shared = &agent->shares[entry - agent->config->plugins];
-    if (text_is(entry->load, agent->config->modules->built_in_name) && !agent->built_in) {
-        agent->built_in = built_in_open(agent);
-        built_in_list(agent->built_in, &agent->added);
-        struct plugin plugin = { (char *)entry->name, NULL, entry, shared,
-                                 .grants = entry->grants };
-        plugin.grants.effects = 0;
-        return policy_admit_plugin(agent->policy, agent->config, &plugin, err);
-    }
-    scoped(json) json_object *sources = strings_to_json(&entry->share);
-    scoped(json) json_object *folders =
-        fetch_shared(agent->config, sources, &agent->front.listener, agent->cancel, err);
-    if (folders && entry->workspace_skills)
-        share_workspace_skills(agent, folders);
-    *shared = strings_from_json(folders);
-    json_each(folder, folders)
-        json_push(agent->shared, json_object_get(folder));
-    return folders ? 0 : -1;
-}
-
-static int open_sandbox(struct agent *agent, const char *const *debugger, struct error *err)
-{
-    const struct plugin *plugin;
-    for (size_t i = 0; (plugin = registry_plugin(agent->registry, i)); i++)
-        json_push_texts(agent->protected, plugin->path);
-    for (size_t i = 0; i < agent->config->layer_count; i++) {
-        scoped(memory) char *path = realpath(agent->config->layers[i].path, NULL);
-        json_push_texts(agent->protected, path);
-    }
-    struct sandbox_plan plan = { .config = agent->config,
-                                 .folder = agent->session->folder,
-                                 .shared = agent->shared,
-                                 .protected = agent->protected,
-                                 .passing = agent->session->passing && !agent->converses,
-                                 .debugger = debugger,
-                                 .listener = &agent->front.listener };
-    policy_shape_sandbox(agent->policy, &plan);
-    return (agent->sandbox = sandbox_open(&plan, err)) ? 0 : -1;
-}
+struct agent {
+    struct common common;
+};
 
 struct agent *agent_open(const struct config *config, const struct agent_options *options,
                          struct error *err)
 {
     scoped(agent) struct agent *agent = allocate(sizeof *agent);
-    *agent = (struct agent){ .config = config,
-                             .front = options->front,
-                             .cancel = options->cancel,
-                             .yes = options->yes,
-                             .converses = options->converses,
-                             .shares = allocate((config->plugin_count + 1) * sizeof *agent->shares),
-                             .shared = json_object_new_array(),
-                             .protected = json_object_new_array() };
-    /* Before a plugin is started in the sandbox that the session's writer is using. */
-    if (options->converses && options->session && session_check_free(options->session, err) < 0)
-        return NULL;
-    if (!(agent->policy = policy_load(config, err)) ||
-        !(agent->session = session_open(options->session, err)))
-        return NULL;
-    each_entry(entry, config)
-        if (prepare_entry(agent, entry, err) < 0)
-            return NULL;
-    if (!(agent->registry = load_admitted(agent, err)) ||
-        open_sandbox(agent, options->debugger, err) < 0)
-        return NULL;
-    if (options->without_tools)
-        return take(agent);
-    if (registry_attach(agent->registry, agent->sandbox, &agent->front.listener, agent->cancel,
-                        err) < 0 ||
-        list_tools(agent, err) < 0)
-        return NULL;
-    if (!options->unverified &&
-        policy_verify(agent->policy, sandbox_view(agent->sandbox), &agent->tools, err) < 0)
+    struct common *common = &agent->common;
+    *common = (struct common){ agent, config, *options,
+                               .toolbox = { config, .options = &common->options },
+                               .hooks = hook_chain_open(config->modules->hooks) };
+    if (!(common->inbox = inbox_open(err)) ||
+        !(common->toolbox.policy = policy_load(config, err)) ||
+        !(common->session = session_open(options->session, err)) ||
+        toolbox_fill(&common->toolbox, common->session, err) < 0)
         return NULL;
     return take(agent);
 }
@@ -144,91 +30,227 @@ void drop_agent(struct agent **owner)
     struct agent *agent = take(*owner);
     if (!agent)
         return;
-    if (agent->main)
-        drop_thread(agent->main);
-    free(agent->main);
-    drop_built_in(&agent->built_in);
-    drop_registry(&agent->registry);
-    drop_sandbox(&agent->sandbox);
-    drop_policy(&agent->policy);
-    drop_session(&agent->session);
-    for (size_t i = 0; i < agent->config->plugin_count; i++)
-        drop_strings(&agent->shares[i]);
-    free(agent->shares);
-    json_object_put(agent->shared);
-    json_object_put(agent->protected);
-    free(agent->tools.items);
-    free(agent->offered.items);
-    free(agent->added.items);
+    drop_conversation(&agent->common.main);
+    drop_hook_chain(&agent->common.hooks);
+    drop_toolbox(&agent->common.toolbox);
+    drop_session(&agent->common.session);
+    drop_inbox(&agent->common.inbox);
     free(agent);
 }
 
+/* ---- Commands. Each gives its outcome, or NULL. api/agent.h describes them. ---- */
+
+static json_object *outcome_of(int status)
+{
+    return status < 0 ? NULL : json_object_new_object();
+}
+
+static json_object *do_inputs(struct common *common, json_object *command, struct error *err)
+{
+    return outcome_of(turn_add_inputs(common, json_get(command, "files"), err));
+}
+
+static json_object *do_call(struct common *common, json_object *command, struct error *err)
+{
+    scoped(conversation) struct conversation *none = conversation_make(common, NULL);
+    scoped(memory) char *random = random_hex(6), *id = text_format("call_%s", random);
+    scoped(json) json_object *request =
+        json_make("id", id, "name", json_string(command, "tool") ?: "", "arguments",
+                  json_string(command, "arguments") ?: "");
+    common->turn = (struct turn){ 0 };
+    enum fault fault;
+    json_object *result = conversation_call(none, request, &fault, err);
+    if (!result || (fault && cancel_check(common->options.cancel, err) < 0))
+        fault = err->fault;
+    return json_make("result", result ?: result_failure(err->text), "exit", (int)fault);
+}
+
+static json_object *do_exec(struct common *common, json_object *command, struct error *)
+{
+    scoped(conversation) struct conversation *none = conversation_make(common, NULL);
+    return json_make("result", conversation_exec(none, json_string(command, "command") ?: "",
+                                                 json_number(command, "seconds", 0)));
+}
+
+static json_object *do_attach(struct common *common, json_object *command, struct error *err)
+{
+    struct exec_request request = { .command = json_string(command, "command"),
+                                    .network = json_flag(command, "network", false) };
+    int status = toolbox_exec(&common->toolbox, &request, err);
+    return status < 0 ? NULL : json_make("exit", status);
+}
+
+static json_object *do_reload(struct common *common, json_object *, struct error *err)
+{
+    int status = toolbox_reload(&common->toolbox, err);
+    if (common->main)
+        free(conversation_offer(common->main, &common->toolbox.offered));
+    return outcome_of(status);
+}
+
+static json_object *do_begin(struct common *common, json_object *command, struct error *err)
+{
+    return outcome_of(
+        common->main ? 0 : turn_begin_session(common, json_string(command, "model"), err));
+}
+
+static json_object *do_prompt(struct common *common, json_object *command, struct error *)
+{
+    return turn_run(common, command);
+}
+
+static json_object *do_import(struct common *common, json_object *command, struct error *err)
+{
+    if (session_append(common->session, json_get(command, "event"), err) < 0)
+        return NULL;
+    conversation_absorb(common, json_get(command, "event"));
+    return outcome_of(0);
+}
+
+static json_object *do_model(struct common *common, json_object *command, struct error *err)
+{
+    if (conversation_set_model(common->main, json_string(command, "name"), err) < 0)
+        return NULL;
+    return outcome_of(turn_announce(common, err));
+}
+
+static json_object *do_compact(struct common *common, json_object *, struct error *err)
+{
+    return outcome_of(compact(common->main, 0, err));
+}
+
+static json_object *do_reset(struct common *common, json_object *, struct error *err)
+{
+    return outcome_of(conversation_record(common->main, json_make("type", "reset"), err));
+}
+
+static const struct handler {
+    const char *type;
+    json_object *(*run)(struct common *common, json_object *command, struct error *err);
+    bool needs_begin;
+} handlers[] = {
+    { "inputs", do_inputs, false },  { "call", do_call, false },     { "exec", do_exec, false },
+    { "attach", do_attach, false },  { "reload", do_reload, false }, { "begin", do_begin, false },
+    { "prompt", do_prompt, true },   { "import", do_import, true },  { "model", do_model, true },
+    { "compact", do_compact, true }, { "reset", do_reset, true },
+};
+
+static json_object *handle(struct common *common, json_object *command, struct error *err)
+{
+    for (const struct handler *it = handlers; it < handlers + countof(handlers); it++)
+        if (event_is(command, it->type) && (common->main || !it->needs_begin))
+            return it->run(common, command, err);
+    error_set(err, FAULT_USAGE, "the command `%s` is unknown, or needs `begin` first",
+              json_string(command, "type") ?: "");
+    return NULL;
+}
+
+int agent_send(struct agent *agent, json_object *command, struct error *err)
+{
+    if (event_is(command, "answer"))
+        return inbox_answer(agent->common.inbox, command, err);
+    if (event_is(command, "cancel")) {
+        cancel_request(agent->common.options.cancel);
+        json_object_put(command);
+    } else {
+        inbox_post(agent->common.inbox, command);
+    }
+    return 0;
+}
+
+json_object *agent_run(struct agent *agent, struct error *err)
+{
+    json_object *outcome = outcome_of(0);
+    for (json_object *command; (command = inbox_next(agent->common.inbox));
+         json_object_put(command))
+        if (outcome) {
+            json_object_put(outcome);
+            outcome = handle(&agent->common, command, err);
+        }
+    return outcome;
+}
+
+int agent_do(struct agent *agent, json_object *command, json_object **outcome, struct error *err)
+{
+    scoped(json) json_object *given =
+        agent_send(agent, command, err) < 0 ? NULL : agent_run(agent, err);
+    if (outcome)
+        *outcome = json_object_get(given);
+    return given ? 0 : -1;
+}
+
+/* ---- Questions ---- */
+
 int agent_add_tool(struct agent *agent, const struct tool *tool, struct error *err)
 {
-    if (check_unique(&agent->tools, tool, err) < 0)
+    return toolbox_add(&agent->common.toolbox, tool, err);
+}
+
+int agent_judge(struct agent *agent, const char *tool, const char *arguments,
+                struct verdict *verdict, struct error *err)
+{
+    scoped(conversation) struct conversation *none = conversation_make(&agent->common, NULL);
+    scoped(call) struct call call = { .conversation = none, .name = tool, .text = arguments };
+    if (dispatch_prepare(&call, err) < 0)
         return -1;
-    append(agent->added.items, agent->added.count) = tool;
-    return list_tools(agent, err);
+    *verdict = toolbox_judge(&agent->common.toolbox, &call);
+    return 0;
 }
 
-int agent_reload(struct agent *agent, struct error *err)
+json_object *agent_open_calls(const struct agent *agent)
 {
-    scoped(registry) struct registry *fresh = load_admitted(agent, err);
-    if (!fresh ||
-        registry_attach(fresh, agent->sandbox, &agent->front.listener, agent->cancel, err) < 0)
-        return -1;
-    struct registry *old = agent->registry;
-    agent->registry = take(fresh);
-    int status = list_tools(agent, err);
-    if (status == 0) {
-        fresh = old;
-    } else {
-        fresh = agent->registry;
-        agent->registry = old;
-        list_tools(agent, &(struct error){ 0 });
-    }
-    if (agent->main)
-        free(thread_offer(agent->main, &agent->offered, NULL));
-    return status;
+    json_object *ids = json_object_new_array();
+    json_each_member(id, call, agent->common.main->history.open)
+        json_push(ids, id);
+    return ids;
 }
 
-json_object *agent_call(struct agent *agent, const char *tool, const char *arguments,
-                        enum fault *fault)
+json_object *agent_usage(const struct agent *agent)
 {
-    scoped(thread) struct thread thread;
-    thread_start(&thread, agent, NULL);
-    scoped(memory) char *random = random_hex(6), *id = text_format("call_%s", random);
-    scoped(json) json_object *call = json_make("id", id, "name", tool, "arguments", arguments);
-    struct turn turn = { .may_have_changed = true };
-    struct error err;
-    agent->turn = &turn;
-    json_object *result = dispatch(&thread, call, fault, &err);
-    agent->turn = NULL;
-    if (!result || (*fault && cancel_check(agent->cancel, &err) < 0))
-        *fault = err.fault;
-    return result ?: json_make("ok", (bool)false, "error", err.text);
+    const struct conversation *main = agent->common.main;
+    json_object *usage = spending_to_json(&main->history.spending);
+    json_set(usage, "context", context_estimate(main));
+    if (model_window(main->model))
+        json_set(usage, "window", model_window(main->model));
+    return usage;
 }
 
-int agent_exec(struct agent *agent, const struct exec_request *request, struct error *err)
+const char *agent_model(const struct agent *agent)
 {
-    struct grants grants = { EFFECT_READ | EFFECT_WRITE | EFFECT_EXEC,
-                             .network = request->network };
-    if (policy_admit_exec(agent->policy, agent->config, &grants, err) < 0)
-        return -1;
-    return sandbox_exec(agent->sandbox, request, agent->cancel, err);
+    return agent->common.main ? model_name(agent->common.main->model) : NULL;
 }
 
-int agent_add_inputs(struct agent *agent, json_object *sources, struct error *err)
+const struct config *agent_config(const struct agent *agent)
 {
-    scoped(memory) char *folder = path_absolute(agent->session->folder, "input");
-    if (!json_count(sources))
-        return 0;
-    return fetch_inputs(agent->config, sources, folder, &agent->front.listener, agent->cancel, err);
+    return agent->common.config;
 }
 
-json_object *agent_command(struct agent *agent, const char *command, double seconds)
+const struct session *agent_session(const struct agent *agent)
 {
-    scoped(thread) struct thread thread;
-    thread_start(&thread, agent, NULL);
-    return result_of_command(&thread, command, seconds);
+    return agent->common.session;
+}
+
+const struct policy *agent_policy(const struct agent *agent)
+{
+    return agent->common.toolbox.policy;
+}
+
+struct registry *agent_plugins(const struct agent *agent)
+{
+    return agent->common.toolbox.registry;
+}
+
+struct sandbox *agent_sandbox(const struct agent *agent)
+{
+    return agent->common.toolbox.sandbox;
+}
+
+const struct tools *agent_tools(const struct agent *agent)
+{
+    return &agent->common.toolbox.all;
+}
+
+const struct tools *agent_offered(const struct agent *agent)
+{
+    return &agent->common.toolbox.offered;
 }

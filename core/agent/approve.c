@@ -1,7 +1,10 @@
 #include "agent/approve.h"
 
+#include "agent/audit.h"
+#include "agent/conversation.h"
+#include "agent/inbox.h"
 #include "agent/result.h"
-#include "base/text.h"
+#include "base/clock.h"
 
 static char *show_rules(json_object *rules)
 {
@@ -13,81 +16,93 @@ static char *show_rules(json_object *rules)
     return text.bytes;
 }
 
-static json_object *question_of(struct thread *thread, const struct call *call,
-                                const struct verdict *verdict)
+static json_object *approval_event(const struct call *call, const struct verdict *verdict)
 {
+    const struct common *common = call->conversation->common;
     scoped(memory) char *remember = show_rules(verdict->proposal);
-    json_object *question = json_make("id", call->id, "tool", call->tool->name, "arguments",
-                                      json_object_get(call->arguments), "rule", verdict->rule,
-                                      "why", verdict->why, "remember", remember, "parts",
-                                      json_object_get(verdict->parts), "parent", thread->parent);
-    json_set(question, "session", thread->agent->session->id);
-    json_set(question, "workspace", thread->agent->config->workspace);
-    json_set(question, "effects", effects_to_json(call->tool->effects));
+    json_object *event =
+        json_make("type", "approval", "id", call->id, "tool", call->tool->name, "arguments",
+                  json_object_get(call->arguments), "rule", verdict->rule, "why", verdict->why,
+                  "remember", remember, "parts", json_object_get(verdict->parts));
+    json_set(event, "parent", call->conversation->parent);
+    json_set(event, "session", common->session->id);
+    json_set(event, "workspace", common->config->workspace);
+    json_set(event, "effects", effects_to_json(call->tool->effects));
     scoped(json) json_object *preview =
-        call->tool->preview ? result_of(thread, call, call->tool->preview) : NULL;
+        call->tool->preview ? result_of(call, call->tool->preview) : NULL;
     if (preview && json_object_object_length(preview) > 1) /* more than `ok` */
-        json_set(question, "preview", take(preview));
-    return question;
+        json_set(event, "preview", take(preview));
+    return event;
 }
 
-static struct answer ask(struct thread *thread, const struct call *call,
-                         const struct verdict *verdict, const char **by)
+static json_object *ask_app(const struct common *common, json_object *event)
 {
-    struct agent *agent = thread->agent;
-    json_object *approver = policy_approver(agent->policy);
-    if (agent->yes && !verdict->needs_person) {
-        *by = "--yes";
-        return (struct answer){ .kind = ANSWER_YES };
-    }
-    if (!approver && !agent->front.ask)
-        return (struct answer){ .kind = ANSWER_NOBODY };
-    scoped(json) json_object *question = question_of(thread, call, verdict);
-    struct answer answer =
-        approver ? approver_ask(approver, question, agent->cancel)
-                 : agent->front.ask(agent->front.listener.context, question, agent->cancel);
-    *by = answer.kind == ANSWER_NOBODY ? NULL : approver ? "approver" : agent->front.name;
-    return answer;
+    const struct agent_options *options = &common->options;
+    double seconds = options->approval_seconds;
+    if (seconds > 0)
+        json_set(event, "seconds", seconds);
+    return inbox_ask(common->inbox, &options->listener, event,
+                     seconds > 0 ? clock_now() + seconds : 0, options->cancel)
+               ?: json_make("choice", "no", "reason", "nobody answered in time");
 }
 
-static char *refusal_of(const struct verdict *verdict, const struct answer *answer)
+/* Gives an `answer` command, or NULL if there is nobody to ask. */
+static json_object *ask(const struct call *call, const struct verdict *verdict, const char **by)
+{
+    const struct common *common = call->conversation->common;
+    if (common->options.yes && !verdict->needs_person) {
+        *by = "--yes";
+        return json_make("choice", "yes");
+    }
+    json_object *approver = policy_approver(common->toolbox.policy);
+    if (!approver && !common->options.answerer)
+        return NULL;
+    scoped(json) json_object *event = approval_event(call, verdict);
+    scoped(json) json_object *answer =
+        approver ? common->config->modules->ask_approver(approver, event, common->options.cancel)
+                 : ask_app(common, event);
+    if (text_is(json_string(answer, "choice"), "nobody"))
+        return NULL;
+    *by = approver ? "approver" : common->options.answerer;
+    return take(answer);
+}
+
+static char *refusal_of(const struct verdict *verdict, json_object *answer)
 {
     scoped(memory) char *reason = verdict->rule
                                       ? text_format("%s (%s)", verdict->why, verdict->rule)
                                       : text_copy(verdict->why);
     if (verdict->ruling == RULING_DENY)
         return text_format("denied by the policy: %s", reason);
-    if (answer->kind == ANSWER_NO)
-        return text_format("not approved: %s", answer->reason ?: "the user said no");
+    if (answer)
+        return text_format("not approved: %s", json_string(answer, "reason") ?: "the user said no");
     return text_format(
         "this call needs approval and there is nobody to ask: %s. The user can run rein in a "
         "terminal, %sor change the policy.",
         reason, verdict->needs_person ? "" : "pass --yes, ");
 }
 
-json_object *approve(struct thread *thread, const struct call *call)
+json_object *approve(const struct call *call)
 {
-    struct agent *agent = thread->agent;
-    scoped(verdict) struct verdict verdict =
-        policy_judge(agent->policy, sandbox_view(agent->sandbox), call->tool, call->arguments);
+    struct common *common = call->conversation->common;
+    scoped(verdict) struct verdict verdict = toolbox_judge(&common->toolbox, call);
     const char *by = verdict.remembered ? "remembered" : NULL;
-    struct answer answer = { .kind = verdict.ruling == RULING_ALLOW ? ANSWER_YES : ANSWER_NO };
-    if (verdict.ruling == RULING_ASK)
-        answer = ask(thread, call, &verdict, &by);
-    if (answer.kind == ANSWER_NOBODY && agent->turn)
-        agent->turn->unanswered = true;
+    scoped(json) json_object *answer =
+        verdict.ruling == RULING_ASK ? ask(call, &verdict, &by) : NULL;
+    common->turn.unanswered |= verdict.ruling == RULING_ASK && !answer;
 
-    bool allowed = answer.kind >= ANSWER_YES;
-    scoped(memory) char *refusal = allowed ? NULL : refusal_of(&verdict, &answer);
-    free(answer.reason);
+    const char *choice = json_string(answer, "choice");
+    bool is_always = text_is(choice, "always");
+    bool allowed = verdict.ruling == RULING_ALLOW || is_always || text_is(choice, "yes");
+    scoped(memory) char *refusal = allowed ? NULL : refusal_of(&verdict, answer);
     json_object *decision = json_make("type", "decision", "id", call->id, "tool", call->tool->name,
                                       "verdict", ruling_name(verdict.ruling), "why", verdict.why,
                                       "allowed", allowed, "by", by, "error", refusal);
     json_object_object_add(decision, "rule", json_new_text(verdict.rule));
 
-    audit_write(agent, call, decision);
-    if (json_flag(decision, "allowed", false) && answer.kind == ANSWER_ALWAYS && verdict.proposal) {
-        policy_remember(agent->policy, verdict.proposal);
+    audit_write(&common->toolbox, common->session->id, call, decision);
+    if (json_flag(decision, "allowed", false) && is_always && verdict.proposal) {
+        policy_remember(common->toolbox.policy, verdict.proposal);
         json_set(decision, "remembered", json_object_get(verdict.proposal));
     }
     return decision;

@@ -1,9 +1,9 @@
-/* One JSON line for each decision, written before the tool runs. */
+#include "agent/audit.h"
+
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
 
-#include "agent/approve.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -48,25 +48,26 @@ static void refuse(json_object *decision, struct error *err)
     json_set(decision, "error", err->text);
 }
 
-void audit_write(const struct agent *agent, const struct call *call, json_object *decision)
+void audit_write(const struct toolbox *toolbox, const char *session, const struct call *call,
+                 json_object *decision)
 {
     struct timestamp now = clock_timestamp();
     scoped(json) json_object *record =
-        json_make("time", now.text, "user", user_name(), "session", agent->session->id, "workspace",
-                  agent->config->workspace, "arguments", json_object_get(call->arguments));
+        json_make("time", now.text, "user", user_name(), "session", session, "workspace",
+                  toolbox->config->workspace, "arguments", json_object_get(call->arguments));
     json_update(record, decision);
     json_object_object_del(record, "type");
     /* With these a decision can be judged again where the plugin is not loaded. */
     json_set(record, "plugin", call->tool->plugin);
     json_set(record, "effects", effects_to_json(call->tool->effects));
     json_set(record, "roles", json_object_get(call->tool->roles));
-    json_set(record, "grants", grants_of(sandbox_view(agent->sandbox), call->tool));
+    json_set(record, "grants", grants_of(sandbox_view(toolbox->sandbox), call->tool));
     if (call->tool->roles)
-        json_set(record, "visible", json_object_get(sandbox_view(agent->sandbox)->visible));
+        json_set(record, "visible", json_object_get(sandbox_view(toolbox->sandbox)->visible));
 
     /* First, so that the files can tell of a call that syslog stopped. */
     struct error err;
-    json_object *audit = policy_audit(agent->policy);
+    json_object *audit = policy_audit(toolbox->policy);
     if (json_flag(audit, "syslog", false) && audit_to_syslog(record, &err) < 0) {
         refuse(decision, &err);
         json_update(record, decision);

@@ -4,7 +4,7 @@
 #include <syslog.h>
 #include <time.h>
 
-#include "agent/approve.h"
+#include "agent/audit.h"
 #include "base/digest.h"
 
 #define SOCKET_PATH "/dev/log"

@@ -1,8 +1,6 @@
-/* Making room in the context: older messages become a summary. What the user asked and which
- * files changed are not left to the summary. */
-#include "agent/changes.h"
-#include "agent/thread.h"
-#include "base/text.h"
+#include "agent/compact.h"
+
+#include "base/file.h"
 
 enum {
     BYTES_PER_TOKEN = 3, /* on the safe side for code and numbers */
@@ -17,11 +15,11 @@ static const char summary_prompt[] =
     "was learnt (with exact names, paths and values), what failed, and what remains, in order. Be "
     "brief. Write only the summary.";
 
-int64_t context_estimate(const struct thread *thread)
+int64_t context_estimate(const struct conversation *conversation)
 {
-    const struct conversation *conversation = thread->conversation;
-    size_t bytes = conversation->uncounted + (conversation->counted ? 0 : thread->prefix_size);
-    return conversation->counted + (int64_t)bytes / BYTES_PER_TOKEN;
+    const struct history *history = &conversation->history;
+    size_t bytes = history->uncounted + (history->counted ? 0 : conversation->prefix_size);
+    return history->counted + (int64_t)bytes / BYTES_PER_TOKEN;
 }
 
 static int64_t threshold_of(int64_t window)
@@ -29,12 +27,12 @@ static int64_t threshold_of(int64_t window)
     return window - (window / 4 < RESERVE_LIMIT ? window / 4 : RESERVE_LIMIT);
 }
 
-bool context_is_tight(const struct thread *thread)
+bool context_is_tight(const struct conversation *conversation)
 {
-    int64_t window = model_window(thread->model);
+    int64_t window = model_window(conversation->model);
     /* A first message cannot be shortened, and only the server knows whether it fits. */
-    return window && context_estimate(thread) > threshold_of(window) &&
-           json_count(thread->conversation->messages) > 1;
+    return window && context_estimate(conversation) > threshold_of(window) &&
+           json_count(conversation->history.messages) > 1;
 }
 
 /* The first message to keep as it is: never a result, whose call would be gone. */
@@ -77,14 +75,15 @@ static json_object *transcript_of(json_object *messages, size_t count, size_t ro
     return json_make("type", "user", "text", whole.bytes);
 }
 
-static json_object *summarize(struct thread *thread, size_t count, size_t room, struct error *err)
+static json_object *summarize(struct conversation *conversation, size_t count, size_t room,
+                              struct error *err)
 {
     bool overflow = true;
     json_object *reply = NULL;
     for (int tries = 0; !reply && overflow && tries < SUMMARY_TRIES; tries++)
-        reply = thread_ask_aside(
-            thread, thread->model, summary_prompt,
-            transcript_of(thread->conversation->messages, count, room >> tries), &overflow, err);
+        reply = conversation_ask_aside(
+            conversation, summary_prompt,
+            transcript_of(conversation->history.messages, count, room >> tries), &overflow, err);
     if (!reply && overflow)
         error_set(err, FAULT_LIMIT, "compaction makes no progress: %s", err->text);
     else if (!reply && err->fault == FAULT_FAILED)
@@ -93,13 +92,12 @@ static json_object *summarize(struct thread *thread, size_t count, size_t room, 
 }
 
 /* The latest task always; the first and then the newest as far as there is room. */
-static void add_tasks(struct buffer *out, const struct conversation *conversation, size_t first,
-                      size_t room)
+static void add_tasks(struct buffer *out, const struct history *history, size_t first, size_t room)
 {
-    json_object *tasks = conversation->tasks;
+    json_object *tasks = history->tasks;
     size_t count = json_count(tasks), from = count;
-    for (size_t i = first; i < json_count(conversation->messages) && count; i++) {
-        json_object *message = json_at(conversation->messages, i);
+    for (size_t i = first; i < json_count(history->messages) && count; i++) {
+        json_object *message = json_at(history->messages, i);
         from = count -= event_is(message, "user") && !json_has(message, "from");
     }
     size_t size = json_text_length(json_at(tasks, 0));
@@ -113,26 +111,41 @@ static void add_tasks(struct buffer *out, const struct conversation *conversatio
             buffer_printf(out, "<task>\n%s\n</task>\n", json_text(json_at(tasks, i)));
 }
 
-static json_object *changed_files(const struct thread *thread)
+struct search {
+    struct timespec since;
+    json_object *paths;
+};
+
+static void note_if_newer(void *context, const char *path, const struct stat *status)
 {
-    const struct agent *agent = thread->agent;
-    json_object *paths =
-        agent->turn && agent->turn->may_have_changed
-            ? workspace_written_since(agent->config->workspace, agent->turn->started, CHANGED_LIMIT)
-            : json_object_new_array();
-    json_each_member(path, value, thread->conversation->changed)
+    struct search *search = context;
+    const struct timespec *at = &status->st_ctim, *since = &search->since;
+    bool is_newer =
+        at->tv_sec > since->tv_sec || (at->tv_sec == since->tv_sec && at->tv_nsec > since->tv_nsec);
+    if (is_newer && json_count(search->paths) < CHANGED_LIMIT)
+        json_push(search->paths, path);
+}
+
+static json_object *changed_files(const struct conversation *conversation)
+{
+    const struct common *common = conversation->common;
+    json_object *paths = json_object_new_array();
+    if (common->turn.may_have_written)
+        folder_walk(common->config->workspace, ".git", note_if_newer,
+                    &(struct search){ common->turn.started, paths });
+    json_each_member(path, value, conversation->history.changed)
         if (!json_contains(paths, path))
             json_push(paths, path);
     return paths;
 }
 
-static char *opening_of(const struct thread *thread, size_t first, const char *summary,
+static char *opening_of(const struct conversation *conversation, size_t first, const char *summary,
                         json_object *changed, size_t room)
 {
     struct buffer text = { 0 };
     buffer_add_text(&text,
                     "The conversation so far was shortened. What the user asked, word for word:\n");
-    add_tasks(&text, thread->conversation, first, room);
+    add_tasks(&text, &conversation->history, first, room);
     buffer_add_text(&text, json_count(changed) ? "\nFiles changed so far:\n" : "");
     json_each(path, changed)
         buffer_printf(&text, "%s\n", json_text(path));
@@ -142,10 +155,10 @@ static char *opening_of(const struct thread *thread, size_t first, const char *s
     return buffer_take(&text);
 }
 
-int compact(struct thread *thread, int pressure, struct error *err)
+int compact(struct conversation *conversation, int pressure, struct error *err)
 {
-    json_object *messages = thread->conversation->messages;
-    int64_t before = context_estimate(thread), window = model_window(thread->model);
+    json_object *messages = conversation->history.messages;
+    int64_t before = context_estimate(conversation), window = model_window(conversation->model);
     /* After an overflow, the window is at most what was sent. */
     int64_t usable = window && (window < before || !pressure) ? window : before;
     size_t room = (size_t)usable * BYTES_PER_TOKEN, count = json_count(messages);
@@ -159,16 +172,16 @@ int compact(struct thread *thread, int pressure, struct error *err)
                        "large for the model; shorten the prompt or give it with --file (%s)",
                        err->text);
 
-    event_emit(&thread->listener,
+    event_emit(&conversation->listener,
                json_make("type", "progress", "text", "compacting the conversation"));
-    scoped(json) json_object *reply = summarize(thread, first, room / 2, err);
+    scoped(json) json_object *reply = summarize(conversation, first, room / 2, err);
     if (!reply)
         return -1;
     const char *summary = json_string(reply, "text");
-    json_object *changed = changed_files(thread);
+    json_object *changed = changed_files(conversation);
     scoped(memory) char *text =
-        opening_of(thread, first, summary, changed, room / 6 > 4000 ? room / 6 : 4000);
-    size_t size = thread->prefix_size + strlen(text);
+        opening_of(conversation, first, summary, changed, room / 6 > 4000 ? room / 6 : 4000);
+    size_t size = conversation->prefix_size + strlen(text);
     for (size_t i = first; i < count; i++)
         size += message_size(json_at(messages, i));
     int64_t after = (int64_t)size / BYTES_PER_TOKEN;
@@ -177,7 +190,7 @@ int compact(struct thread *thread, int pressure, struct error *err)
                                    count - first, "before", before, "after", after, "changed",
                                    changed, "usage", json_object_get(json_get(reply, "usage")));
     json_set(event, "cost", json_object_get(json_get(reply, "cost")));
-    if (thread_record(thread, event, err) < 0)
+    if (conversation_record(conversation, event, err) < 0)
         return -1;
     if (window && after > threshold_of(window))
         return fail_as(err, FAULT_LIMIT,

@@ -1,41 +1,56 @@
-/* What the model is to see, folded from events. Live events and the log's take the same way in,
- * so a resumed session is the session that was. */
+/* The inside of a conversation, and what those of one session have in common. */
 #pragma once
-#include "api/event.h"
+#include <time.h>
 
-/* What requests have used. */
-struct spending {
-    int64_t rounds, input, output, cache_read, cache_write;
-    double cost;
+#include "agent/history.h"
+#include "agent/hook_chain.h"
+#include "agent/toolbox.h"
+#include "api/model.h"
+
+/* What one prompt has come to. Subagents share it. */
+struct turn {
+    struct spending spending;
+    struct timespec started;
+    bool unanswered; /* a call needed approval, and nobody could give it */
+    bool may_have_written;
 };
 
-/* From an `assistant` or `compaction` event. */
-void spending_add(struct spending *spending, json_object *event);
-int64_t spending_tokens(const struct spending *spending);
-/* {rounds, usage, cost?} */
-json_object *spending_to_json(const struct spending *spending);
+struct common {
+    struct agent *agent; /* only to hand to hooks */
+    const struct config *config;
+    struct agent_options options;
+    struct session *session;
+    struct toolbox toolbox;
+    struct inbox *inbox;
+    struct hook_chain hooks;
+    struct turn turn;          /* the latest */
+    struct conversation *main; /* NULL before `begin` */
+};
 
 struct conversation {
-    json_object *messages;
-    unsigned edition;       /* changes whenever `messages` does other than by growing */
-    size_t unsigned_before; /* reasoning before this index was signed over another history */
-    json_object *open;      /* the last reply's calls that have no result, by id */
-    json_object *tasks;     /* what the user asked, word for word */
-    json_object *changed;   /* the files that were changed, as keys */
-    json_object
-        *unverified; /* the tools that have run since a turn was last seen through, as keys */
-    char *model, *prefix;
-    int64_t counted;  /* tokens at the last reply, by the server's count; 0 if unknown */
-    size_t uncounted; /* bytes that the count leaves out */
-    struct spending spending;
+    struct common *common;
+    struct listener listener; /* the app's, adding `parent` */
+    const char *parent;
+    struct model *model; /* NULL for calls that belong to no conversation, which are not logged */
+    struct history history;
+    char *system;
+    struct tools offered;
+    const struct tools *callable;
+    size_t prefix_size; /* of the system prompt and the tools, in bytes */
+
+    struct tool answer_tool; /* has no name unless an answer is expected by it */
+    bool is_answered;        /* by that tool, in this round */
+    struct buffer text;
+    json_object *pending; /* calls for the app to run */
 };
 
-void conversation_start(struct conversation *conversation);
-void drop_conversation(struct conversation *conversation);
-/* Borrows the event. One with a `parent` is a subagent's: only its spending and changes count. */
-void conversation_apply(struct conversation *conversation, json_object *event);
-/* The `tool_result` event that closes one of `open`, for a call that never finished. */
-json_object *conversation_closing(json_object *call);
-
-/* About how much of a request a message is, in bytes. */
-size_t message_size(json_object *message);
+/* With no model yet. */
+struct conversation *conversation_make(struct common *common, const char *parent);
+/* Use the model of that name from now on. NULL is the config's. */
+int conversation_set_model(struct conversation *conversation, const char *name, struct error *err);
+/* `own` replaces the config's and the shipped prompt, unless NULL. */
+void conversation_set_system(struct conversation *conversation, const char *own);
+/* Offer these tools, and give a digest of all that precedes the messages in a request. */
+char *conversation_offer(struct conversation *conversation, const struct tools *tools);
+/* Let the main history and the hooks see an event that is in the log. */
+void conversation_absorb(struct common *common, json_object *event);

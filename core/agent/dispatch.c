@@ -1,26 +1,44 @@
-/* The one road that every tool call takes: validate, judge, approve, run, normalise, record. */
-#include "agent/answer.h"
+#include "agent/dispatch.h"
+
+#include "agent/approve.h"
 #include "agent/result.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "schema/schema.h"
 
 enum { ARGUMENTS_LIMIT = 16 << 20 };
 
-static const struct tool *find_tool(const struct thread *thread, const char *name,
-                                    struct error *err)
+static int find_tool(struct call *call, struct error *err)
 {
-    const struct tool *tool =
-        tools_find(&thread->offered, name) ?: tools_find(thread->callable, name);
-    if (tool && tool->run)
-        return tool;
-    const struct tools *known = thread->conversation ? &thread->offered : thread->callable;
+    const struct conversation *conversation = call->conversation;
+    const struct tool *tool = tools_find(&conversation->offered, call->name)
+                                  ?: tools_find(conversation->callable, call->name);
+    if (tool && tool->start) {
+        call->tool = tool;
+        return 0;
+    }
+    const struct tools *known =
+        conversation->model ? &conversation->offered : conversation->callable;
     scoped(buffer) struct buffer names = { 0 };
     for (size_t i = 0; i < known->count; i++)
         buffer_printf(&names, "%s%s", i ? ", " : "", known->items[i]->name);
-    error_set(err, FAULT_USAGE, "unknown tool `%.100s`; the tools are: %s", name,
-              names.bytes ?: "none");
-    return NULL;
+    return fail_usage(err, "unknown tool `%.100s`; the tools are: %s", call->name,
+                      names.bytes ?: "none");
+}
+
+static int parse_arguments(struct call *call, bool is_cut, struct error *err)
+{
+    size_t length = strlen(call->text);
+    if (is_cut)
+        return fail_usage(err, "not run: the call was cut off at the output limit; send it again, "
+                               "in smaller pieces");
+    if (length > ARGUMENTS_LIMIT)
+        return fail_usage(err, "the arguments are over %d MiB; send less at once",
+                          ARGUMENTS_LIMIT >> 20);
+    call->arguments = text_is_blank(call->text) ? json_object_new_object()
+                                                : json_parse_object(call->text, length, err);
+    return call->arguments
+               ? 0
+               : fail_usage(err, "the arguments must be one JSON object: %s", err->text);
 }
 
 /* C would stop reading there, and act on less than was judged and shown. */
@@ -41,20 +59,6 @@ static bool overflows(json_object *schema, json_object *value)
                                : __builtin_fabs(json_object_get_double(value)) >= 0x1p63;
 }
 
-static int parse_arguments(json_object *request, json_object **arguments, struct error *err)
-{
-    const char *text = json_string(request, "arguments");
-    if (json_has(request, "cut"))
-        return fail_usage(err, "not run: the call was cut off at the output limit; send it again, "
-                               "in smaller pieces");
-    if (strlen(text) > ARGUMENTS_LIMIT)
-        return fail_usage(err, "the arguments are over %d MiB; send less at once",
-                          ARGUMENTS_LIMIT >> 20);
-    *arguments =
-        text_is_blank(text) ? json_object_new_object() : json_parse_object(text, strlen(text), err);
-    return *arguments ? 0 : fail_usage(err, "the arguments must be one JSON object: %s", err->text);
-}
-
 static int validate(const struct call *call, struct error *err)
 {
     struct mismatch mismatch;
@@ -73,95 +77,77 @@ static int validate(const struct call *call, struct error *err)
     return 0;
 }
 
-static json_object *failure_of(const char *text)
+int dispatch_prepare(struct call *call, struct error *err)
 {
-    return json_make("ok", (bool)false, "error", text);
+    return find_tool(call, err) < 0 || parse_arguments(call, false, err) < 0 ? -1
+                                                                             : validate(call, err);
 }
 
-static json_object *run(struct thread *thread, const struct call *call)
+static json_object *approve_and_run(const struct call *call, enum fault *fault, struct error *err)
 {
-    struct agent *agent = thread->agent;
-    const char *outer_id = agent->call_id;
-    agent->call_id = call->id;
-    if (call->tool->effects & EFFECT_WRITE)
-        verify_expect_change(agent);
-    json_object *result = result_of(thread, call, call->tool->run);
-    agent->call_id = outer_id;
-    return result;
-}
+    struct conversation *conversation = call->conversation;
+    struct common *common = conversation->common;
+    if (call->tool == &conversation->answer_tool)
+        return result_of(call, call->tool->start);
 
-static json_object *approve_and_run(struct thread *thread, const struct call *call,
-                                    enum fault *fault, struct error *err)
-{
-    if (answer_is_for(thread, call->tool))
-        return run(thread, call);
-    scoped(json) json_object *decision = approve(thread, call);
-    if (thread_record(thread, json_object_get(decision), err) < 0)
+    struct error refusal;
+    *fault = FAULT_REFUSED;
+    each_hook(hook, common->hooks, before_call)
+        if (hook->table->before_call(hook->state, call, &refusal) < 0)
+            return result_failure(refusal.text);
+    scoped(json) json_object *decision = approve(call);
+    if (conversation_record(conversation, json_object_get(decision), err) < 0)
         return NULL;
-    if (!json_flag(decision, "allowed", false)) {
-        *fault = FAULT_REFUSED;
-        return failure_of(json_string(decision, "error"));
-    }
+    if (!json_flag(decision, "allowed", false))
+        return result_failure(json_string(decision, "error"));
+
     /* Were the call lost from the log, a resumed session could make it twice. */
-    if (call->tool->effects & ~EFFECT_READ && session_sync(thread->agent->session, err) < 0)
+    if (call->tool->effects & ~EFFECT_READ && session_sync(common->session, err) < 0)
         return NULL;
-    return run(thread, call);
+    common->turn.may_have_written |= call->tool->effects & EFFECT_WRITE;
+    *fault = FAULT_FAILED;
+    return result_of(call, call->tool->start);
 }
 
-static json_object *files_changed(const struct call *call, json_object *result)
+static json_object *files_changed(const struct call *call)
 {
     scoped(json) json_object *paths = json_object_new_array();
-    json_each_member(name, role, json_flag(result, "ok", false) ? call->tool->roles : NULL)
+    json_each_member(name, role, call->tool->roles)
         if (text_is(json_text(role), "write") && json_string(call->arguments, name))
             json_push(paths, json_string(call->arguments, name));
     return json_count(paths) ? take(paths) : NULL;
 }
 
-json_object *dispatch(struct thread *thread, json_object *request, enum fault *fault,
-                      struct error *err)
+json_object *conversation_call(struct conversation *conversation, json_object *request,
+                               enum fault *fault, struct error *err)
 {
-    const char *name = json_string(request, "name");
+    scoped(call) struct call call = { conversation, json_string(request, "id"),
+                                      json_string(request, "name"),
+                                      .text = json_string(request, "arguments") };
     struct error refusal;
-    scoped(json) json_object *arguments = NULL;
-    bool is_parsed = parse_arguments(request, &arguments, &refusal) == 0;
-    struct call call = { json_string(request, "id"), find_tool(thread, name, &refusal), arguments };
-    if (thread_record(thread,
-                      json_make("type", "tool_call", "id", call.id, "name", name, "arguments",
-                                json_copy(arguments)),
-                      err) < 0)
+    bool is_parsed = parse_arguments(&call, json_has(request, "cut"), &refusal) == 0;
+    if (conversation_record(conversation,
+                            json_make("type", "tool_call", "id", call.id, "name", call.name,
+                                      "arguments", json_copy(call.arguments)),
+                            err) < 0)
         return NULL;
 
     double start = clock_now();
-    bool is_valid = call.tool && is_parsed && validate(&call, &refusal) == 0;
-    *fault = is_valid ? FAULT_FAILED : FAULT_USAGE;
+    bool is_valid = find_tool(&call, &refusal) == 0 && is_parsed && validate(&call, &refusal) == 0;
+    *fault = FAULT_USAGE;
     scoped(json) json_object *result =
-        is_valid ? approve_and_run(thread, &call, fault, err) : failure_of(refusal.text);
+        is_valid ? approve_and_run(&call, fault, err) : result_failure(refusal.text);
     if (!result)
         return NULL;
-    if (json_flag(result, "ok", false))
-        *fault = FAULT_NONE;
-    lapse_note_call(thread, request, result);
+    bool is_ok = json_flag(result, "ok", false);
+    *fault = is_ok ? FAULT_NONE : *fault;
+    int status = 0;
+    each_hook(hook, conversation->common->hooks, after_call)
+        status = status ?: hook->table->after_call(hook->state, &call, result, err);
 
-    json_object *event = json_make("type", "tool_result", "id", call.id, "name", name, "ms",
+    json_object *event = json_make("type", "tool_result", "id", call.id, "name", call.name, "ms",
                                    (int64_t)((clock_now() - start) * 1000), "changed",
-                                   is_valid ? files_changed(&call, result) : NULL);
-    if (thread->agent->turn && json_has(event, "changed"))
-        thread->agent->turn->has_changed = true;
+                                   is_ok ? files_changed(&call) : NULL);
     json_update(event, result);
-    return thread_record(thread, event, err) < 0 ? NULL : take(result);
-}
-
-int agent_judge(struct agent *agent, const char *tool, const char *text, struct verdict *verdict,
-                struct error *err)
-{
-    scoped(json) json_object *request = json_make("arguments", text), *arguments = NULL;
-    struct call call = { .tool =
-                             find_tool(&(struct thread){ .callable = &agent->tools }, tool, err) };
-    if (!call.tool || parse_arguments(request, &arguments, err) < 0)
-        return -1;
-    call.arguments = arguments;
-    if (validate(&call, err) < 0)
-        return -1;
-    *verdict = policy_judge(agent->policy, sandbox_view(agent->sandbox), call.tool, arguments);
-    return 0;
+    return conversation_record(conversation, event, err) < 0 || status < 0 ? NULL : take(result);
 }

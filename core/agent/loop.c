@@ -1,49 +1,47 @@
 /* The agent loop: ask the model, run its calls, and go round until it has an answer. */
-#include "agent/answer.h"
-#include "agent/thread.h"
+#include "agent/compact.h"
 #include "base/file.h"
-#include "base/text.h"
 
-enum { OVERFLOW_LIMIT = 3 };
+enum { OVERFLOW_LIMIT = 3, EMPTY_LIMIT = 3 };
 
-static int check_limits(const struct agent *agent, struct error *err)
+static int check_limits(const struct common *common, struct error *err)
 {
-    const struct spending *spent = &agent->turn->spending;
+    const struct spending *spent = &common->turn.spending;
+    const struct limits *most = &common->config->limits;
     const struct {
         const char *name;
-        double used;
-    } limits[] = { { "rounds", (double)spent->rounds },
-                   { "tokens", (double)spending_tokens(spent) },
-                   { "cost", spent->cost } };
-    for (size_t i = 0; i < countof(limits); i++) {
-        double most = json_number(json_get(agent->config->written, "limits"), limits[i].name, 0);
-        if (most > 0 && limits[i].used >= most)
+        double used, most;
+    } limits[] = { { "rounds", (double)spent->rounds, (double)most->rounds },
+                   { "tokens", (double)spending_tokens(spent), (double)most->tokens },
+                   { "cost", spent->cost, most->cost } };
+    for (size_t i = 0; i < countof(limits); i++)
+        if (limits[i].most > 0 && limits[i].used >= limits[i].most)
             return fail_as(err, FAULT_LIMIT, "the limit on %s was reached (limits.%s: %.10g)",
-                           limits[i].name, limits[i].name, most);
-    }
-    return cancel_check(agent->cancel, err);
+                           limits[i].name, limits[i].name, limits[i].most);
+    return cancel_check(common->options.cancel, err);
 }
 
-static json_object *ask_model(struct thread *thread, struct error *err)
+static json_object *ask_model(struct conversation *conversation, struct error *err)
 {
-    struct agent *agent = thread->agent;
-    const struct conversation *conversation = thread->conversation;
-    scoped(memory) char *images = path_absolute(agent->session->folder, "images");
+    struct common *common = conversation->common;
+    const struct history *history = &conversation->history;
+    scoped(memory) char *images = path_absolute(common->session->folder, "images");
     bool overflow = false;
     for (int overflows = 0; overflows <= OVERFLOW_LIMIT; overflows++) {
-        if ((overflow || context_is_tight(thread)) && compact(thread, overflows, err) < 0)
+        if ((overflow || context_is_tight(conversation)) &&
+            compact(conversation, overflows, err) < 0)
             return NULL;
-        struct request request = { .system = thread->system,
-                                   .tools = &thread->offered,
-                                   .messages = conversation->messages,
-                                   .edition = conversation->edition,
-                                   .unsigned_before = conversation->unsigned_before,
+        struct request request = { .system = conversation->system,
+                                   .tools = &conversation->offered,
+                                   .messages = history->messages,
+                                   .edition = history->edition,
+                                   .unsigned_before = history->unsigned_before,
                                    .image_folder = images,
-                                   .cache_key = agent->session->id };
-        event_emit(&thread->listener,
-                   json_make("type", "request", "round", agent->turn->spending.rounds + 1));
-        json_object *reply =
-            model_ask(thread->model, &request, &thread->listener, agent->cancel, &overflow, err);
+                                   .cache_key = common->session->id };
+        event_emit(&conversation->listener,
+                   json_make("type", "request", "round", common->turn.spending.rounds + 1));
+        json_object *reply = model_ask(conversation->model, &request, &conversation->listener,
+                                       common->options.cancel, &overflow, err);
         if (reply || !overflow)
             return reply;
     }
@@ -52,57 +50,101 @@ static json_object *ask_model(struct thread *thread, struct error *err)
 }
 
 /* Each call gets a result, even when the work stops partway. */
-static int run_calls(struct thread *thread, json_object *calls, struct error *err)
+static int run_calls(struct conversation *conversation, json_object *calls, struct error *err)
 {
     int status = 0;
     json_each(call, calls) {
-        const struct tool *tool = tools_find(&thread->offered, json_string(call, "name"));
-        if (status == 0 && tool && !tool->run && !json_has(call, "cut")) {
-            thread->pending = thread->pending ?: json_object_new_array();
-            json_push(thread->pending, json_object_get(call));
+        const struct tool *tool = tools_find(&conversation->offered, json_string(call, "name"));
+        if (status == 0 && tool && !tool->start && !json_has(call, "cut")) {
+            conversation->pending = conversation->pending ?: json_object_new_array();
+            json_push(conversation->pending, json_object_get(call));
         } else if (status == 0) {
-            scoped(json) json_object *result = dispatch(thread, call, &(enum fault){ 0 }, err);
-            status = result ? cancel_check(thread->agent->cancel, err) : -1;
+            scoped(json) json_object *result =
+                conversation_call(conversation, call, &(enum fault){ 0 }, err);
+            status = result ? cancel_check(conversation_cancel(conversation), err) : -1;
         } else {
-            json_object *skipped = conversation_closing(call);
+            json_object *skipped = history_closing(call);
             json_set(skipped, "error", "not run: the turn was stopped");
-            thread_record(thread, skipped, &(struct error){ 0 });
+            conversation_record(conversation, skipped, &(struct error){ 0 });
         }
     }
-    if (status == 0 && thread->lapses.stuck)
-        return fail_as(err, FAULT_LIMIT, "%s", thread->lapses.stuck);
     return status;
 }
 
+static bool is_cut_text(json_object *reply)
+{
+    return text_is(json_string(reply, "stop"), "length") && !json_has(reply, "calls");
+}
+
+/* Join a reply's text to what came before it was cut off. */
+static int join_text(struct buffer *text, json_object *reply, struct error *err)
+{
+    const char *more = json_string(reply, "text") ?: "";
+    bool is_again = reply_starts_over(buffer_text(text), more);
+    if (is_again)
+        drop_buffer(text);
+    buffer_add_text(text, more);
+    if (is_again && is_cut_text(reply))
+        return fail_as(err, FAULT_LIMIT,
+                       "the reply was cut off at the output limit, and the model starts it again "
+                       "instead of going on; raise max_output_tokens, or ask for less");
+    return 0;
+}
+
+/* For a reply with no calls: 1 if it is whole, 0 if the model has been asked for more. */
+static int check_text(struct conversation *conversation, json_object *reply, int *empties,
+                      struct error *err)
+{
+    bool is_cut = is_cut_text(reply);
+    bool is_empty = text_is_blank(is_cut ? json_string(reply, "text") : conversation->text.bytes);
+    if (is_empty && ++*empties == EMPTY_LIMIT)
+        return fail(err, "the model gave %d empty replies; %s", *empties,
+                    is_cut ? "raise max_output_tokens" : "try again, or try another model");
+    if (is_cut)
+        return conversation_tell(conversation, "length", err,
+                                 "Your reply was cut off at the output limit. "
+                                 "Continue from exactly where it stopped.");
+    if (is_empty)
+        return conversation_tell(conversation, "empty", err,
+                                 "Your reply was empty. If work remains, call a tool now. "
+                                 "Otherwise give your answer.");
+    return 1;
+}
+
 /* 1 when the work is done, 0 to go round again. */
-static int act_on(struct thread *thread, json_object *reply, struct error *err)
+static int act_on(struct conversation *conversation, json_object *reply, int *empties,
+                  struct error *err)
 {
     json_object *calls = json_get(reply, "calls");
     if (text_is(json_string(reply, "stop"), "refusal"))
         return fail(err, "the model refused to go on; put the task another way");
-    if (run_calls(thread, calls, err) < 0)
+    conversation->is_answered = false;
+    if (run_calls(conversation, calls, err) < 0)
         return -1;
-    if (thread->pending)
+    if (conversation->pending)
         return 1;
-    int status = json_count(calls) ? 0 : lapse_check_answer(thread, reply, err);
-    if (thread->answer && (status == 1 || json_count(calls)))
-        status = answer_settle(thread, calls, err);
-    return status == 1 && !thread->parent ? verify_work(thread, err) : status;
+    *empties = calls ? 0 : *empties;
+    int status = calls ? conversation->is_answered : check_text(conversation, reply, empties, err);
+    each_hook(hook, conversation->common->hooks, before_stop)
+        status =
+            status == 1 ? hook->table->before_stop(hook->state, conversation, reply, err) : status;
+    return status;
 }
 
-int loop_run(struct thread *thread, struct error *err)
+int conversation_work(struct conversation *conversation, struct error *err)
 {
-    int status = 0;
-    drop_lapses(&thread->lapses);
+    int status = 0, empties = 0;
     for (bool continues = false; status == 0;) {
         scoped(json) json_object *reply =
-            check_limits(thread->agent, err) < 0 ? NULL : ask_model(thread, err);
-        if (!reply || thread_record(thread, json_object_get(reply), err) < 0)
+            check_limits(conversation->common, err) < 0 ? NULL : ask_model(conversation, err);
+        if (!reply || conversation_record(conversation, json_object_get(reply), err) < 0)
             return -1;
         if (!continues)
-            drop_buffer(&thread->text);
-        continues = text_is(json_string(reply, "stop"), "length") && !json_has(reply, "calls");
-        status = lapse_continue(thread, reply, err) ?: act_on(thread, reply, err);
+            drop_buffer(&conversation->text);
+        if (join_text(&conversation->text, reply, err) < 0)
+            return -1;
+        continues = is_cut_text(reply);
+        status = act_on(conversation, reply, &empties, err);
     }
     return status < 0 ? -1 : 0;
 }

@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 
+#include "agent/conversation.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 
 enum {
     DIFF_LIMIT = 4 << 20, /* a person may have to read all of it */
-    DIFF_RENDERED = 2000, /* the model knows what it wrote */
     LIVE_LIMIT = 1 << 20, /* of output shown as it comes */
     IMAGE_COUNT_LIMIT = 8,
 };
@@ -23,7 +22,7 @@ struct stream {
 };
 
 struct collector {
-    struct thread *thread;
+    struct conversation *conversation;
     const char *id;
     bool is_live;
     struct stream streams[CHANNEL_DIFF + 1];
@@ -44,9 +43,9 @@ static void drop_collector(struct collector *collector)
     json_object_put(collector->result);
 }
 
-static void spill(struct agent *agent, struct stream *stream, const char *bytes, size_t length)
+static void spill(struct common *common, struct stream *stream, const char *bytes, size_t length)
 {
-    size_t room = ((size_t)agent_limit(agent, "spill_mb") << 20) - stream->spilled;
+    size_t room = ((size_t)common->config->limits.spill_mb << 20) - stream->spilled;
     size_t kept = length < room ? length : room;
     if (stream->spill >= 0 && fd_write_all(stream->spill, bytes, kept) == 0)
         stream->spilled += kept;
@@ -54,30 +53,30 @@ static void spill(struct agent *agent, struct stream *stream, const char *bytes,
         drop_fd(&stream->spill);
 }
 
-static void start_spilling(struct agent *agent, struct stream *stream)
+static void start_spilling(struct common *common, struct stream *stream)
 {
-    scoped(memory) char *folder = path_absolute(agent->session->folder, "output"),
+    scoped(memory) char *folder = path_absolute(common->session->folder, "output"),
                         *random = random_hex(4);
     stream->spill_name = text_format("%s.txt", random);
     scoped(memory) char *path = path_absolute(folder, stream->spill_name);
     folder_make(folder, &(struct error){ 0 });
     stream->spill = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    agent->session->passing = false;
-    spill(agent, stream, stream->head.bytes, stream->head.length);
+    common->session->passing = false;
+    spill(common, stream, stream->head.bytes, stream->head.length);
 }
 
-static void keep(struct agent *agent, struct stream *stream, const char *bytes, size_t length)
+static void keep(struct common *common, struct stream *stream, const char *bytes, size_t length)
 {
     size_t half = stream->limit / 2;
     stream->total += length;
     if (stream->spill_name) {
-        spill(agent, stream, bytes, length);
+        spill(common, stream, bytes, length);
         buffer_add(&stream->tail, bytes, length);
     } else {
         buffer_add(&stream->head, bytes, length);
         if (stream->total <= stream->limit)
             return;
-        start_spilling(agent, stream);
+        start_spilling(common, stream);
         size_t cut = utf8_prefix(stream->head.bytes, half);
         buffer_add(&stream->tail, stream->head.bytes + cut, stream->head.length - cut);
         buffer_set_length(&stream->head, cut);
@@ -93,7 +92,7 @@ static void show_live(struct collector *collector, enum channel channel, const c
     buffer_add(live, bytes, length);
     size_t whole = utf8_prefix(live->bytes, live->length);
     if (whole)
-        event_emit(&collector->thread->listener,
+        event_emit(&collector->conversation->listener,
                    json_make("type", "progress", "id", collector->id, "stream",
                              channel == CHANNEL_STDOUT ? "stdout" : "stderr", "text",
                              json_new_bytes(live->bytes, whole)));
@@ -104,8 +103,8 @@ static void add_error(struct collector *collector, const char *text)
 {
     struct stream *errors = &collector->streams[CHANNEL_ERROR];
     if (errors->total)
-        keep(collector->thread->agent, errors, "\n", 1);
-    keep(collector->thread->agent, errors, text, strlen(text));
+        keep(collector->conversation->common, errors, "\n", 1);
+    keep(collector->conversation->common, errors, text, strlen(text));
     collector->has_failed = true;
 }
 
@@ -116,7 +115,7 @@ static void add_image(struct collector *collector, const char *bytes, size_t len
     if (json_count(images) == IMAGE_COUNT_LIMIT)
         return add_error(collector, "an image is left out: a result may have 8");
     json_object *image =
-        session_store_image(collector->thread->agent->session, bytes, length, &err);
+        session_store_image(collector->conversation->common->session, bytes, length, &err);
     if (!image)
         add_error(collector, err.text);
     else if (images)
@@ -133,9 +132,9 @@ static void collect(void *context, enum channel channel, const char *bytes, size
         struct stream *stream = &collector->streams[channel];
         if (collector->is_live && channel <= CHANNEL_STDERR && stream->total < LIVE_LIMIT)
             show_live(collector, channel, bytes, length);
-        keep(collector->thread->agent, stream, bytes, length);
+        keep(collector->conversation->common, stream, bytes, length);
     } else if (channel == CHANNEL_PROGRESS || channel == CHANNEL_NOTICE) {
-        event_emit(&collector->thread->listener,
+        event_emit(&collector->conversation->listener,
                    json_make("type", channel == CHANNEL_NOTICE ? "notice" : "progress", "id",
                              collector->id, "text", json_new_bytes(bytes, length)));
     } else if (channel == CHANNEL_IMAGE) {
@@ -145,13 +144,13 @@ static void collect(void *context, enum channel channel, const char *bytes, size
     }
 }
 
-static void join_ends(struct agent *agent, struct stream *stream)
+static void join_ends(struct common *common, struct stream *stream)
 {
     while (stream->tail.length && (*stream->tail.bytes & 0xc0) == 0x80)
         buffer_consume(&stream->tail, 1);
     buffer_printf(&stream->head, "\n[… %zu bytes are left out",
                   stream->total - stream->head.length - stream->tail.length);
-    const char *folder = sandbox_folder(agent->sandbox, "output", &(struct error){ 0 });
+    const char *folder = sandbox_folder(common->toolbox.sandbox, "output", &(struct error){ 0 });
     if (stream->spilled == stream->total && folder)
         buffer_printf(&stream->head, "; the whole output is in %s/%s", folder, stream->spill_name);
     else if (stream->spilled && folder)
@@ -161,10 +160,10 @@ static void join_ends(struct agent *agent, struct stream *stream)
     buffer_add(&stream->head, stream->tail.bytes, stream->tail.length);
 }
 
-static json_object *text_of(struct agent *agent, struct stream *stream)
+static json_object *text_of(struct common *common, struct stream *stream)
 {
     if (stream->spill_name)
-        join_ends(agent, stream);
+        join_ends(common, stream);
     /* Like any byte that is not UTF-8, this one becomes U+FFFD. */
     for (char *nul = stream->head.bytes, *end = nul + stream->head.length;
          (nul = memchr(nul, 0, (size_t)(end - nul)));)
@@ -172,12 +171,14 @@ static json_object *text_of(struct agent *agent, struct stream *stream)
     return json_new_bytes(stream->head.bytes, stream->head.length);
 }
 
-static struct collector collector_for(struct thread *thread, const char *id, bool is_live)
+static struct collector collector_for(struct conversation *conversation, const char *id,
+                                      bool is_live)
 {
     /* At a few bytes a token, this keeps one result to a fraction of a small window. */
-    size_t limit = (size_t)agent_limit(thread->agent, "output_kb") << 10;
-    size_t window = thread->model ? (size_t)model_window(thread->model) : 0;
-    struct collector collector = { thread, id, is_live, .result = json_make("ok", (bool)true) };
+    size_t limit = (size_t)conversation->common->config->limits.output_kb << 10;
+    size_t window = conversation->model ? (size_t)model_window(conversation->model) : 0;
+    struct collector collector = { conversation, id, is_live,
+                                   .result = json_make("ok", (bool)true) };
     for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)
         collector.streams[channel] = (struct stream){ .limit = channel == CHANNEL_DIFF ? DIFF_LIMIT
                                                                : window && window < limit ? window
@@ -194,7 +195,7 @@ static json_object *finish(struct collector *collector, int status, const struct
     for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)
         if (collector->streams[channel].total)
             json_set(collector->result, names[channel],
-                     text_of(collector->thread->agent, &collector->streams[channel]));
+                     text_of(collector->conversation->common, &collector->streams[channel]));
     bool ok = status == 0 && !collector->has_failed;
     json_set(collector->result, "ok", ok);
     if (!ok && json_object_object_length(collector->result) == 1)
@@ -202,56 +203,28 @@ static json_object *finish(struct collector *collector, int status, const struct
     return take(collector->result);
 }
 
-json_object *result_of(struct thread *thread, const struct call *call, tool_fn *function)
+json_object *result_of(const struct call *call, tool_fn *function)
 {
-    scoped(collector) struct collector collector = collector_for(
-        thread, call->id, function == call->tool->run && call->tool->effects & EFFECT_EXEC);
+    bool is_live = function == call->tool->start && call->tool->effects & EFFECT_EXEC;
+    scoped(collector) struct collector collector =
+        collector_for(call->conversation, call->id, is_live);
+    struct sink sink = { collect, &collector };
     struct error err = { 0 };
-    int status = function(call->tool, call->arguments, &(struct sink){ collect, &collector },
-                          thread->agent->cancel, &err);
+    int status =
+        job_finish(function(call, &sink, &err), conversation_cancel(call->conversation), &err);
     return finish(&collector, status, &err);
 }
 
-json_object *result_of_command(struct thread *thread, const char *command, double seconds)
+json_object *conversation_exec(struct conversation *conversation, const char *command,
+                               double seconds)
 {
     scoped(collector) struct collector collector =
-        collector_for(thread, NULL, !thread->conversation);
+        collector_for(conversation, NULL, !conversation->model);
     struct exec_request request = { command, &(struct sink){ collect, &collector },
                                     .seconds = seconds };
     struct error err = { 0 };
-    int status = agent_exec(thread->agent, &request, &err);
+    int status = toolbox_exec(&conversation->common->toolbox, &request, &err);
     if (status >= 0)
         json_set(collector.result, "exitCode", status);
     return finish(&collector, status, &err);
-}
-
-static void add_section(struct buffer *out, const char *label, const char *text)
-{
-    if (!text || !*text)
-        return;
-    if (out->length && out->bytes[out->length - 1] != '\n')
-        buffer_add_char(out, '\n');
-    buffer_add_text(out, label);
-    buffer_add_text(out, text);
-}
-
-char *result_render(json_object *result)
-{
-    const char *diff = json_string(result, "diffPreview") ?: "";
-    size_t shown = utf8_prefix(diff, strnlen(diff, DIFF_RENDERED));
-    scoped(memory) char *start =
-        text_format("%.*s%s", (int)shown, diff, diff[shown] ? "\n[the diff goes on]" : "");
-    int64_t code = json_int(result, "exitCode", 0);
-    scoped(memory) char *status = code ? text_format("[exit code %jd]", (intmax_t)code) : NULL;
-
-    struct buffer out = { 0 };
-    add_section(&out, "Error: ", json_string(result, "error"));
-    add_section(&out, "", json_string(result, "stdout"));
-    add_section(&out, "[stderr]\n", json_string(result, "stderr"));
-    add_section(&out, "", start);
-    add_section(&out, "", status);
-    if (text_is_blank(out.bytes))
-        buffer_add_text(&out, "[no output]");
-    add_section(&out, "", json_string(result, "note"));
-    return buffer_take(&out);
 }

@@ -1,128 +1,125 @@
-/* The main conversation: resuming it, and one task from the user's words to the `end` event. */
-#include "agent/answer.h"
+#include "agent/turn.h"
+
 #include "api/source.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 
-static void replay(void *context, json_object *event)
+struct replay {
+    struct common *common;
+    bool was_elsewhere; /* approvals were given for the files of one workspace */
+};
+
+static void replay_event(void *context, json_object *event)
 {
-    struct agent *agent = context;
-    conversation_apply(agent->main->conversation, event);
-    if (event_is(event, "session")) /* approvals were given for the files of one workspace */
-        agent->was_elsewhere = !text_is(json_string(event, "workspace"), agent->config->workspace);
-    if (event_is(event, "decision") && !agent->was_elsewhere)
-        policy_remember(agent->policy, json_get(event, "remembered"));
+    struct replay *replay = context;
+    struct common *common = replay->common;
+    conversation_absorb(common, event);
+    if (event_is(event, "session"))
+        replay->was_elsewhere =
+            !text_is(json_string(event, "workspace"), common->config->workspace);
+    if (event_is(event, "decision") && !replay->was_elsewhere)
+        policy_remember(common->toolbox.policy, json_get(event, "remembered"));
 }
 
-static struct model *open_model(const struct agent *agent, const char *name, struct error *err)
-{
-    scoped(model) struct model *model = model_open(agent->config, name, err);
-    if (!model || !json_dig(agent->config->written, "limits", "cost") || model_is_priced(model))
-        return take(model);
-    error_set(err, FAULT_USAGE,
-              "a limit on cost needs the prices of %s: give `prices: {input, output}` "
-              "under its provider",
-              model_name(model));
-    config_blame(agent->config, "/limits/cost", err);
-    return NULL;
-}
-
-static int announce(struct agent *agent, struct error *err)
+int turn_announce(struct common *common, struct error *err)
 {
     struct timestamp now = clock_timestamp();
-    return thread_record(agent->main,
-                         json_make("type", "session", "version", SESSION_FORMAT, "id",
-                                   agent->session->id, "workspace", agent->config->workspace,
-                                   "model", model_name(agent->main->model), "time", now.text),
-                         err);
+    return conversation_record(common->main,
+                               json_make("type", "session", "version", SESSION_FORMAT, "id",
+                                         common->session->id, "workspace",
+                                         common->config->workspace, "model",
+                                         model_name(common->main->model), "time", now.text),
+                               err);
 }
 
-static int begin(struct agent *agent, const char *model, struct error *err)
+static int resume(struct common *common, const char *model, struct error *err)
 {
-    struct thread *thread = agent->main = allocate(sizeof *thread);
-    thread_start(thread, agent, NULL);
-    conversation_start(thread->conversation = allocate(sizeof *thread->conversation));
+    struct conversation *main = common->main;
+    struct replay replay = { .common = common };
     /* A new session with no usable model leaves nothing behind. */
-    if (agent->session->passing && !(thread->model = open_model(agent, model, err)))
+    if (common->session->passing && conversation_set_model(main, model, err) < 0)
         return -1;
-    if (session_resume(agent->session, &(struct listener){ replay, agent }, &agent->front.listener,
-                       err) < 0)
+    if (session_resume(common->session, &(struct listener){ replay_event, &replay },
+                       &main->listener, err) < 0 ||
+        (!main->model && conversation_set_model(main, model ?: main->history.model, err) < 0) ||
+        turn_announce(common, err) < 0)
         return -1;
-    if (!thread->model &&
-        !(thread->model = open_model(agent, model ?: thread->conversation->model, err)))
-        return -1;
-    if (announce(agent, err) < 0)
-        return -1;
-    if (agent->was_elsewhere)
-        event_notice(&agent->front.listener,
+    if (replay.was_elsewhere)
+        event_notice(&main->listener,
                      "this session last ran in another workspace; it goes on in %s",
-                     agent->config->workspace);
-    thread->system = prompt_make(agent, NULL);
-    free(thread_offer(thread, &agent->offered, NULL));
+                     common->config->workspace);
+    conversation_set_system(main, NULL);
+    free(conversation_offer(main, &common->toolbox.offered));
     return 0;
 }
 
-int agent_begin(struct agent *agent, const char *model, struct error *err)
+int turn_begin_session(struct common *common, const char *model, struct error *err)
 {
-    if (agent->main || begin(agent, model, err) == 0)
+    common->main = conversation_make(common, NULL);
+    if (resume(common, model, err) == 0)
         return 0;
-    drop_thread(agent->main);
-    free(take(agent->main));
-    drop_log(&agent->session->log);
+    drop_conversation(&common->main);
+    drop_log(&common->session->log);
     return -1;
 }
 
-/* They may have run, so they are never run again. */
-static int close_open_calls(struct thread *thread, struct error *err)
+int turn_add_inputs(struct common *common, json_object *sources, struct error *err)
 {
-    for (struct lh_entry *first; (first = json_first_member(thread->conversation->open));) {
-        event_notice(&thread->listener,
-                     "a call to %s never finished; the model is told that its outcome "
-                     "is unknown",
+    scoped(memory) char *folder = path_absolute(common->session->folder, "input");
+    if (!json_count(sources))
+        return 0;
+    return fetch_inputs(common->config, sources, folder, &common->options.listener,
+                        common->options.cancel, err);
+}
+
+/* They may have run, so they are never run again. */
+static int close_open_calls(struct conversation *main, struct error *err)
+{
+    for (struct lh_entry *first; (first = json_first_member(main->history.open));) {
+        event_notice(&main->listener,
+                     "a call to %s never finished; the model is told that its outcome is unknown",
                      json_string(lh_entry_v(first), "name"));
-        if (thread_record(thread, conversation_closing(lh_entry_v(first)), err) < 0)
+        if (conversation_record(main, history_closing(lh_entry_v(first)), err) < 0)
             return -1;
     }
     return 0;
 }
 
-static char *with_inputs(struct agent *agent, const struct task *task, struct error *err)
+static char *text_with_inputs(struct common *common, json_object *prompt, struct error *err)
 {
-    scoped(memory) char *folder = path_absolute(agent->session->folder, "input");
-    if (!json_count(task->files))
-        return text_copy(task->prompt);
-    if (agent_add_inputs(agent, task->files, err) < 0)
+    const char *text = json_string(prompt, "text");
+    if (!json_count(json_get(prompt, "files")))
+        return text_copy(text);
+    if (turn_add_inputs(common, json_get(prompt, "files"), err) < 0)
         return NULL;
-    const char *shown_as = sandbox_folder(agent->sandbox, "input", err);
+    scoped(memory) char *folder = path_absolute(common->session->folder, "input");
+    const char *shown_as = sandbox_folder(common->toolbox.sandbox, "input", err);
     scoped(memory) char *inputs = shown_as ? inputs_describe(folder, shown_as) : NULL;
-    return shown_as ? text_format("%s%s%s", task->prompt, inputs ? "\n\n" : "", inputs ?: "")
-                    : NULL;
+    return shown_as ? text_format("%s%s%s", text, inputs ? "\n\n" : "", inputs ?: "") : NULL;
 }
 
-static int work(struct thread *thread, const struct task *task, struct error *err)
+static int work(struct common *common, json_object *prompt, struct error *err)
 {
-    struct agent *agent = thread->agent;
-    if (thread->answer && tools_find(&agent->tools, thread->answer->tool.name))
-        return fail_usage(
-            err, "a plugin has a tool `final_answer`, a name that --schema needs; leave it out");
-    scoped(memory) char *prefix =
-        thread_offer(thread, &agent->offered, thread->answer ? &thread->answer->tool : NULL);
-    scoped(memory) char *text = task->prompt ? with_inputs(agent, task, err) : NULL;
-    if ((task->prompt && !text) || close_open_calls(thread, err) < 0 ||
-        hooks_run(thread, "before", err) < 0)
+    struct conversation *main = common->main;
+    bool has_text = json_string(prompt, "text");
+    scoped(memory) char *text = has_text ? text_with_inputs(common, prompt, err) : NULL;
+    if ((has_text && !text) || close_open_calls(main, err) < 0)
         return -1;
-    if (text &&
-        thread_record(thread, json_make("type", "user", "text", text, "prefix", prefix), err) < 0)
+    each_hook(hook, common->hooks, turn_start)
+        if (hook->table->turn_start(hook->state, main, prompt, err) < 0)
+            return -1;
+    scoped(memory) char *prefix = conversation_offer(main, &common->toolbox.offered);
+    if (text && conversation_record(main, json_make("type", "user", "text", text, "prefix", prefix),
+                                    err) < 0)
         return -1;
-    int status = loop_run(thread, err);
-    if (status < 0 && cancel_check(agent->cancel, &(struct error){ 0 }) < 0)
-        return -1;
-    return hooks_run(thread, "after", status < 0 ? &(struct error){ 0 } : err) < 0 ? -1 : status;
+    return conversation_work(main, err);
 }
 
-static void set_outcome(json_object *end, const struct error *err)
+/* The first failure is the one that is told. */
+static void note_failure(json_object *end, const struct error *err)
 {
+    if (json_has(end, "error"))
+        return;
     json_set(end, "status",
              err->fault == FAULT_LIMIT         ? "limit"
              : err->fault == FAULT_INTERRUPTED ? "interrupted"
@@ -131,104 +128,44 @@ static void set_outcome(json_object *end, const struct error *err)
     json_set(end, "error", err->text);
 }
 
-static json_object *end_of(struct thread *thread, const struct turn *turn)
+static json_object *end_of(struct common *common)
 {
-    scoped(json) json_object *spent = spending_to_json(&turn->spending);
+    scoped(json) json_object *spent = spending_to_json(&common->turn.spending);
     json_object *end = json_make("type", "end", "status", "done", "exit",
-                                 turn->unanswered ? FAULT_REFUSED : FAULT_NONE, "session",
-                                 thread->agent->session->id, "text", buffer_text(&thread->text),
-                                 "pending", take(thread->pending));
+                                 common->turn.unanswered ? FAULT_REFUSED : FAULT_NONE, "session",
+                                 common->session->id, "text", conversation_text(common->main),
+                                 "pending", take(common->main->pending));
     json_update(end, spent);
     return end;
 }
 
-json_object *agent_turn(struct agent *agent, const struct task *task)
+json_object *turn_run(struct common *common, json_object *prompt)
 {
-    struct thread *thread = agent->main;
-    struct turn turn = { 0 };
-    scoped(final_answer) struct final_answer answer = { 0 };
-    if (task->schema)
-        final_answer_start(thread->answer = &answer, task->schema);
-    clock_gettime(CLOCK_REALTIME_COARSE, &turn.started); /* the clock that files are stamped by */
-    double seconds = json_number(json_get(agent->config->written, "limits"), "seconds", 0);
-    agent->cancel->deadline = seconds > 0 ? clock_now() + seconds : 0;
-    agent->turn = &turn;
-    verify_inherit(thread);
-    drop_buffer(&thread->text);
+    struct conversation *main = common->main;
+    double seconds = common->config->limits.seconds;
+    common->options.cancel->deadline = seconds > 0 ? clock_now() + seconds : 0;
+    common->turn = (struct turn){ 0 };
+    clock_gettime(CLOCK_REALTIME_COARSE, &common->turn.started); /* as files are stamped */
+    drop_buffer(&main->text);
 
     struct error err = { 0 };
-    int status = work(thread, task, &err);
-    if (task->schema) /* prose must not pass for the answer */
-        drop_buffer(&thread->text);
-    json_object *end = end_of(thread, &turn);
-    if (status < 0) {
-        set_outcome(end, &err);
-    } else if (task->schema && !json_has(end, "pending")) {
-        json_object_object_add(end, "answer", json_object_get(answer.value));
-        json_set(end, "text", json_dump(answer.value));
+    int status = work(common, prompt, &err);
+    json_object *end = end_of(common);
+    if (status < 0)
+        note_failure(end, &err);
+    for (size_t i = common->hooks.count; i--;) {
+        const struct hook *hook = &common->hooks.items[i];
+        if (hook->table->turn_end && hook->table->turn_end(hook->state, main, end, &err) < 0)
+            note_failure(end, &err);
     }
-    if ((status < 0 || json_has(end, "pending")) && json_get(agent->config->written, "verify"))
-        json_set(end, "unverified", verify_is_due(agent));
-    conversation_apply(thread->conversation, end);
-    if ((session_append(agent->session, end, &err) < 0 || session_sync(agent->session, &err) < 0) &&
-        status == 0)
-        set_outcome(end, &err);
+    conversation_absorb(common, end);
+    if (session_append(common->session, end, &err) < 0 || session_sync(common->session, &err) < 0)
+        note_failure(end, &err);
 
-    agent->cancel->deadline = 0;
-    agent->turn = NULL;
-    thread->answer = NULL;
-    free(thread_offer(thread, &agent->offered, NULL));
-    event_emit(&agent->front.listener, json_object_get(end));
+    common->options.cancel->deadline = 0;
+    common->turn.may_have_written = false;
+    main->answer_tool.name = NULL;
+    free(conversation_offer(main, &common->toolbox.offered));
+    event_emit(&main->listener, json_object_get(end));
     return end;
-}
-
-int agent_import(struct agent *agent, json_object *given, struct error *err)
-{
-    scoped(json) json_object *event = given;
-    if (session_append(agent->session, event, err) < 0)
-        return -1;
-    conversation_apply(agent->main->conversation, event);
-    return 0;
-}
-
-json_object *agent_open_calls(const struct agent *agent)
-{
-    json_object *ids = json_object_new_array();
-    json_each_member(id, call, agent->main->conversation->open)
-        json_push(ids, id);
-    return ids;
-}
-
-int agent_set_model(struct agent *agent, const char *name, struct error *err)
-{
-    struct model *model = open_model(agent, name, err);
-    if (!model)
-        return -1;
-    drop_model(&agent->main->model);
-    agent->main->model = model;
-    return announce(agent, err);
-}
-
-const struct model *agent_model(const struct agent *agent)
-{
-    return agent->main ? agent->main->model : NULL;
-}
-
-int agent_compact(struct agent *agent, struct error *err)
-{
-    return compact(agent->main, 0, err);
-}
-
-int agent_reset(struct agent *agent, struct error *err)
-{
-    return thread_record(agent->main, json_make("type", "reset"), err);
-}
-
-json_object *agent_usage(const struct agent *agent)
-{
-    json_object *usage = spending_to_json(&agent->main->conversation->spending);
-    json_set(usage, "context", context_estimate(agent->main));
-    if (model_window(agent->main->model))
-        json_set(usage, "window", model_window(agent->main->model));
-    return usage;
 }

@@ -20,3 +20,11 @@ bool event_is(json_object *event, const char *type)
 {
     return text_is(json_string(event, "type"), type);
 }
+
+bool reply_starts_over(const char *earlier, const char *text)
+{
+    enum { SAME_START = 60 };
+    earlier += strspn(earlier, " \t\r\n");
+    text += strspn(text, " \t\r\n");
+    return *earlier && strncmp(earlier, text, strnlen(earlier, SAME_START)) == 0;
+}

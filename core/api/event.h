@@ -16,3 +16,6 @@ void event_emit(const struct listener *listener, json_object *event);
 printf_like(2) void event_notice(const struct listener *listener, const char *format, ...);
 
 bool event_is(json_object *event, const char *type);
+
+/* Whether the reply after one that was cut off begins it again, and so replaces it. */
+bool reply_starts_over(const char *earlier, const char *text);

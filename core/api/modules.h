@@ -1,13 +1,34 @@
 /* All that the core needs from outside itself. The core names no module: whoever loads a config
- * hands it this table. The shipped one is plugins/modules/modules.c. */
+ * hands it this table. The shipped one is in plugins/modules/modules.c. */
 #pragma once
+#include "api/tool.h"
+
+struct config;
+
+/* A plugin whose tools run in rein's own process, because they need a model. */
+struct built_in {
+    const char *name;
+    /* Add its tools, and give what `close` releases. */
+    void *(*open)(const struct config *config, struct tools *tools);
+    void (*close)(void *state);
+};
+
+/* The tool that a policy's test means by `run`, `read` or `write`, whether it is loaded or not. */
+struct stand_in {
+    const char *tool, *plugin, *parameter, *role;
+    unsigned effects;
+};
 
 struct modules {
     const struct model_driver *const *models; /* each list ends in NULL */
     const struct source_driver *const *sources;
     const struct sandbox_driver *sandbox;
-    const char *built_in_name;  /* of the plugin whose tools run in rein's own process */
-    const char *command_plugin; /* the operator's own commands get no more than this plugin */
+    const struct hooks *const *hooks;
+
+    /* Put an `approval` event to the policy's approver, and give the `answer` command. */
+    json_object *(*ask_approver)(json_object *approver, json_object *event, struct cancel *cancel);
+    const struct built_in *built_in;
+    struct stand_in run, read, write;
 };
 
 extern const struct modules shipped_modules;

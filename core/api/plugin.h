@@ -29,7 +29,7 @@ const struct plugin *registry_plugin(const struct registry *registry, size_t ind
 int registry_attach(struct registry *registry, struct sandbox *sandbox,
                     const struct listener *listener, struct cancel *cancel, struct error *err);
 
-/* Borrowed. A tool's `run` keeps to limits.tool_seconds, or its entry's own. */
+/* Borrowed. A call keeps to limits.tool_seconds, or its entry's own. */
 const struct tools *registry_tools(const struct registry *registry);
 
 /* How many calls have ended in a crash, an exit or a hang. */

@@ -1,5 +1,7 @@
 #include "api/tool.h"
 
+enum { DIFF_RENDERED = 2000 }; /* the model knows what it wrote */
+
 static const char *const effect_names[] = { "read", "write", "exec", "network", "destructive" };
 
 int effect_named(const char *name)
@@ -51,4 +53,45 @@ json_object *tool_describe(const struct tool *tool)
     return json_make("name", tool->name, "description", tool->description, "input_schema",
                      json_object_get(tool->schema), "effects", effects_to_json(tool->effects),
                      "plugin", tool->plugin);
+}
+
+void sink_print(const struct sink *sink, const char *text)
+{
+    sink->write(sink->context, CHANNEL_STDOUT, text, strlen(text));
+}
+
+json_object *result_failure(const char *error)
+{
+    return json_make("ok", (bool)false, "error", error);
+}
+
+static void add_section(struct buffer *out, const char *label, const char *text)
+{
+    if (!text || !*text)
+        return;
+    if (out->length && out->bytes[out->length - 1] != '\n')
+        buffer_add_char(out, '\n');
+    buffer_add_text(out, label);
+    buffer_add_text(out, text);
+}
+
+char *result_render(json_object *result)
+{
+    const char *diff = json_string(result, "diffPreview") ?: "";
+    size_t shown = utf8_prefix(diff, strnlen(diff, DIFF_RENDERED));
+    scoped(memory) char *start =
+        text_format("%.*s%s", (int)shown, diff, diff[shown] ? "\n[the diff goes on]" : "");
+    int64_t code = json_int(result, "exitCode", 0);
+    scoped(memory) char *status = code ? text_format("[exit code %jd]", (intmax_t)code) : NULL;
+
+    struct buffer out = { 0 };
+    add_section(&out, "Error: ", json_string(result, "error"));
+    add_section(&out, "", json_string(result, "stdout"));
+    add_section(&out, "[stderr]\n", json_string(result, "stderr"));
+    add_section(&out, "", start);
+    add_section(&out, "", status);
+    if (text_is_blank(out.bytes))
+        buffer_add_text(&out, "[no output]");
+    add_section(&out, "", json_string(result, "note"));
+    return buffer_take(&out);
 }

@@ -1,6 +1,6 @@
 /* A tool, as dispatch, the policy and the model see it, wherever its code lives. */
 #pragma once
-#include "base/cancel.h"
+#include "api/job.h"
 #include "base/json.h"
 
 enum effect {
@@ -35,12 +35,26 @@ struct sink {
     void *context;
 };
 
-struct tool;
+/* Write text to its stdout. */
+void sink_print(const struct sink *sink, const char *text);
 
-/* Gives 0, or -1 when the call failed. `err` starts empty, and stays so when the output already
- * tells why. The arguments fit the schema and have their defaults filled in. */
-typedef int tool_fn(const struct tool *tool, json_object *arguments, const struct sink *sink,
-                    struct cancel *cancel, struct error *err);
+struct call {
+    struct conversation *conversation;
+    const char *id, *name;
+    const char *text; /* the arguments as they were written */
+    /* What those came to. By the time that a tool starts, the arguments fit its schema and have
+     * their defaults filled in. Before that, either may be NULL. */
+    const struct tool *tool;
+    json_object *arguments;
+};
+
+static inline void drop_call(struct call *call)
+{
+    json_object_put(call->arguments);
+}
+
+/* Start a call. NULL if it fails at once. The call and the sink outlast the job. */
+typedef struct job *tool_fn(const struct call *call, const struct sink *sink, struct error *err);
 
 struct tool {
     const char *name, *description, *plugin;
@@ -49,8 +63,8 @@ struct tool {
      * is a string or an array of strings. NULL when there are none. */
     json_object *roles;
     unsigned effects;
-    tool_fn *run;
-    tool_fn *preview; /* says what `run` would do and changes nothing; may be NULL */
+    tool_fn *start;
+    tool_fn *preview; /* says what `start` would do and changes nothing; may be NULL */
     void *context;
 };
 
@@ -64,3 +78,8 @@ const struct tool *tools_find(const struct tools *tools, const char *name);
 
 /* {name, description, input_schema, effects, plugin} */
 json_object *tool_describe(const struct tool *tool);
+
+/* The result of a call that did not run. */
+json_object *result_failure(const char *error);
+/* A result as models get it. */
+char *result_render(json_object *result);

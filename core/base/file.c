@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <pwd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -135,6 +136,22 @@ static int remove_at(int parent, const char *name)
 int folder_remove(const char *path, struct error *err)
 {
     return remove_at(AT_FDCWD, path) < 0 ? fail(err, "cannot remove %s: %m", path) : 0;
+}
+
+void folder_walk(const char *folder, const char *skipped,
+                 void (*visit)(void *context, const char *path, const struct stat *status),
+                 void *context)
+{
+    FTS *tree = fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return;
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        if (entry->fts_info == FTS_D && text_is(entry->fts_name, skipped))
+            fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
+            visit(context, entry->fts_path + strlen(folder) + (folder[1] != 0), entry->fts_statp);
+    }
+    fts_close(tree);
 }
 
 const char *home_folder(void)

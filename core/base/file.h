@@ -1,6 +1,6 @@
 /* Files, folders and paths. On failure errno still holds the cause. */
 #pragma once
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -31,6 +31,11 @@ int folder_make(const char *path, struct error *err);
 
 /* Remove a folder and all in it, following no link. A missing one is no error. */
 int folder_remove(const char *path, struct error *err);
+
+/* Visit each file and link under a folder, by its relative path, but none in a folder so named. */
+void folder_walk(const char *folder, const char *skipped,
+                 void (*visit)(void *context, const char *path, const struct stat *status),
+                 void *context);
 
 /* The user's home folder. Borrowed. */
 const char *home_folder(void);

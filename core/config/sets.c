@@ -26,12 +26,12 @@ char *plugin_file(const char *load)
 static bool is_installed(const struct config *config, const char *name)
 {
     scoped(memory) char *path = plugin_file(name);
-    return text_is(name, config->modules->built_in_name) || file_exists(path);
+    return text_is(name, config->modules->built_in->name) || file_exists(path);
 }
 
 static int refuse_name(const struct config *config, const char *name, struct error *err)
 {
-    scoped(json) json_object *known = json_make(config->modules->built_in_name, true);
+    scoped(json) json_object *known = json_make(config->modules->built_in->name, true);
     json_update(known, json_get(config->written, "sets"));
     json_update(known, json_get(config->written, "plugins"));
     scoped(memory) char *pattern = plugin_file("*");

@@ -1,25 +1,5 @@
 #include "loader/binding.h"
 
-enum { EXPLAINED_TAIL = 4096 };
-
-/* Passes output on, and keeps its end for the sandbox to look at. */
-struct watch {
-    const struct sink *sink;
-    struct buffer tail;
-};
-
-static void watch_output(void *context, enum channel channel, const char *bytes, size_t length)
-{
-    struct watch *watch = context;
-    watch->sink->write(watch->sink->context, channel, bytes, length);
-    if (channel > CHANNEL_ERROR)
-        return;
-    size_t kept = length < EXPLAINED_TAIL ? length : EXPLAINED_TAIL;
-    buffer_add(&watch->tail, bytes + length - kept, kept);
-    if (watch->tail.length > EXPLAINED_TAIL)
-        buffer_consume(&watch->tail, watch->tail.length - EXPLAINED_TAIL);
-}
-
 static json_object *request_for(const struct binding *binding, const char *suffix,
                                 json_object *arguments)
 {
@@ -31,38 +11,24 @@ static json_object *request_for(const struct binding *binding, const char *suffi
                      json_object_get(parameters), "arguments", json_object_get(arguments));
 }
 
-static int run_tool(const struct tool *tool, json_object *arguments, const struct sink *sink,
-                    struct cancel *cancel, struct error *err)
+static struct job *start_call(const struct call *call, const struct sink *sink, struct error *err)
 {
-    const struct binding *binding = tool->context;
-    struct loaded *owner = binding->owner;
-    struct watch watch = { .sink = sink };
-    int status = client_call(&owner->client, request_for(binding, "", arguments),
-                             &(struct sink){ watch_output, &watch }, cancel, err);
-    if (status < 0 && !owner->client.running && *err->text)
-        error_prefix(err, "%s: ", tool->name);
-    scoped(memory) char *tail = buffer_take(&watch.tail);
-    struct host_needs needs = { owner->plugin.name, .grants = &owner->plugin.grants };
-    scoped(memory) char *note =
-        status < 0 ? sandbox_explain(owner->client.sandbox, &needs, tail) : NULL;
-    if (note) {
-        scoped(memory) char *line = text_format("[%s]\n", note);
-        sink->write(sink->context, CHANNEL_STDERR, line, strlen(line));
-    }
-    return status;
+    const struct binding *binding = call->tool->context;
+    return client_call(&binding->owner->client, request_for(binding, "", call->arguments), sink,
+                       err);
 }
 
-static int preview_tool(const struct tool *tool, json_object *arguments, const struct sink *sink,
-                        struct cancel *cancel, struct error *err)
+static struct job *start_preview(const struct call *call, const struct sink *sink,
+                                 struct error *err)
 {
-    const struct binding *binding = tool->context;
+    const struct binding *binding = call->tool->context;
     const struct buffer *code = &binding->owner->plugin.code;
     /* An export's name is a string in the file, so most tools never need a second host. */
-    scoped(memory) char *name = text_format("%s.preview", tool->name);
+    scoped(memory) char *name = text_format("%s.preview", call->tool->name);
     if (!memmem(code->bytes, code->length, name, strlen(name) + 1))
-        return 0;
-    return client_call(&binding->owner->previewer, request_for(binding, ".preview", arguments),
-                       sink, cancel, err);
+        return job_done();
+    return client_call(&binding->owner->previewer,
+                       request_for(binding, ".preview", call->arguments), sink, err);
 }
 
 struct binding *binding_make(struct loaded *owner, json_object *description, bool declared)
@@ -75,8 +41,8 @@ struct binding *binding_make(struct loaded *owner, json_object *description, boo
                   .schema = json_get(description, "schema"),
                   .roles = json_get(description, "roles"),
                   .effects = json_int(description, "effects", 0),
-                  .run = run_tool,
-                  .preview = declared ? NULL : preview_tool,
+                  .start = start_call,
+                  .preview = declared ? NULL : start_preview,
                   .context = binding },
         .owner = owner,
         .description = json_object_get(description),

@@ -1,8 +1,5 @@
 #include "loader/client.h"
 
-#include <poll.h>
-#include <signal.h>
-
 #include "api/elf.h"
 #include "api/frame.h"
 #include "base/clock.h"
@@ -13,36 +10,78 @@
 #define GRACE_SECONDS 2.0
 /* A stop hook may itself be waiting for a server to exit. */
 #define STOP_SECONDS 5.0
-enum { REPLY_LIMIT = 16 << 20, CHUNK = 1 << 16 };
 
-enum outcome { SUCCEEDED, FAILED, PENDING, LOST, TIMED_OUT, CANCELLED };
+enum { REPLY_LIMIT = 16 << 20, CHUNK = 1 << 16, TAIL_LIMIT = 4096, LOAD_ERRORS_LIMIT = 1500 };
 
-static void ignore(void *, enum channel, const char *, size_t)
+/* The job of one call. It sends a frame at a time, and the host answers each with FRAME_DONE. */
+struct exchange {
+    struct job job;
+    struct client *client;
+    json_object *request;
+    struct sink sink;
+    enum frame_type sent; /* the frame that awaits its answer */
+    double deadline;
+    bool is_unsent, is_cancelled;
+    struct buffer load_errors;
+    struct buffer tail; /* of the call's output, for the sandbox to look at */
+};
+
+enum outcome { SUCCEEDED, FAILED, PENDING, LOST };
+
+/* ---- Output ---- */
+
+static void keep_tail(struct buffer *tail, const char *bytes, size_t length)
 {
+    size_t kept = length < TAIL_LIMIT ? length : TAIL_LIMIT;
+    buffer_add(tail, bytes + length - kept, kept);
+    if (tail->length > TAIL_LIMIT)
+        buffer_consume(tail, tail->length - TAIL_LIMIT);
 }
-static const struct sink nowhere = { ignore, NULL };
 
-static enum outcome take_frame(struct client *client, const struct frame *frame,
-                               const struct sink *sink)
+static void pass_on(void *context, enum channel channel, const char *bytes, size_t length)
 {
-    struct error ignored;
+    struct exchange *exchange = context;
+    const struct plugin *plugin = exchange->client->plugin;
+    bool is_error = channel == CHANNEL_STDERR || channel == CHANNEL_ERROR;
+    /* A cancelled tool's last output is kept, but not its complaint about being cancelled. */
+    if (exchange->sent == FRAME_STOP || (exchange->is_cancelled && channel == CHANNEL_ERROR))
+        return;
+    /* A plugin's complaints often quote its settings, such as a URL with a key in it. */
+    scoped(buffer) struct buffer concealed = { 0 };
+    if ((is_error || channel == CHANNEL_NOTICE || channel == CHANNEL_PROGRESS) &&
+        json_object_object_length(plugin->secrets)) {
+        settings_conceal(plugin, bytes, length, &concealed);
+        bytes = buffer_text(&concealed);
+        length = concealed.length;
+    }
+    if (exchange->sent != FRAME_LOAD)
+        exchange->sink.write(exchange->sink.context, channel, bytes, length);
+    else if (is_error && exchange->load_errors.length < LOAD_ERRORS_LIMIT)
+        buffer_add(&exchange->load_errors, bytes, length);
+    if (exchange->sent != FRAME_LOAD && channel <= CHANNEL_ERROR)
+        keep_tail(&exchange->tail, bytes, length);
+}
+
+static enum outcome take_frame(struct exchange *exchange, const struct frame *frame)
+{
+    json_object *declared = exchange->client->declared;
     if (frame->type == FRAME_DONE && frame->length == 1)
         return frame->bytes[0] ? FAILED : SUCCEEDED;
     if (frame->type == FRAME_DECLARE && frame->length <= NOTE_LIMIT &&
-        json_count(client->declared) <= TOOL_LIMIT)
-        json_push(client->declared, json_parse_object(frame->bytes, frame->length, &ignored));
+        json_count(declared) <= TOOL_LIMIT)
+        json_push(declared, json_parse_object(frame->bytes, frame->length, &(struct error){ 0 }));
     else if (frame->type >= CHANNEL_STDOUT && frame->type <= CHANNEL_EXIT_CODE)
-        sink->write(sink->context, frame->type, frame->bytes, frame->length);
+        pass_on(exchange, frame->type, frame->bytes, frame->length);
     else
         return LOST;
     return PENDING;
 }
 
-static enum outcome receive(struct client *client, const struct sink *sink)
+static enum outcome receive(struct exchange *exchange)
 {
-    struct buffer *received = &client->received;
-    ssize_t got =
-        TEMP_FAILURE_RETRY(read(client->host.stream, buffer_reserve(received, CHUNK), CHUNK));
+    struct buffer *received = &exchange->client->received;
+    ssize_t got = TEMP_FAILURE_RETRY(
+        read(exchange->client->host.stream, buffer_reserve(received, CHUNK), CHUNK));
     if (got <= 0)
         return LOST;
     buffer_set_length(received, received->length + got);
@@ -53,108 +92,159 @@ static enum outcome receive(struct client *client, const struct sink *sink)
     for (size_t size; outcome == PENDING &&
                       (size = frame_parse(received->bytes + at, received->length - at, &frame));
          at += size)
-        outcome = take_frame(client, &frame, sink);
+        outcome = take_frame(exchange, &frame);
     buffer_consume(received, at);
     return frame.length > REPLY_LIMIT ? LOST : outcome;
 }
 
-/* Pass output on until the host has answered. What a plugin prints by itself counts as stderr. */
-static enum outcome await(struct client *client, double seconds, const struct sink *sink,
-                          struct cancel *cancel, struct error *err)
-{
-    struct host *host = &client->host;
-    struct pollfd fds[] = { { host->stream, POLLIN, 0 }, { host->output, POLLIN, 0 } };
-    double deadline = clock_now() + seconds;
-    enum outcome outcome = PENDING;
-    while (outcome == PENDING) {
-        double wake_at = host->tend_at && host->tend_at < deadline ? host->tend_at : deadline;
-        if (cancel_poll(cancel, fds, 2, wake_at, err) < 0)
-            return CANCELLED;
-        if (fds[1].revents && !(fds[1].revents & POLLIN))
-            fds[1].fd = -1;
-        if (fds[0].revents)
-            outcome = receive(client, sink);
-        sandbox_tend_host(client->sandbox, host, sink);
-        if (outcome == PENDING && clock_wait_ms(deadline) == 0)
-            return TIMED_OUT;
-    }
-    return outcome;
-}
+/* ---- Endings ---- */
 
-static int end(struct client *client, double seconds, struct error *err)
+static int end_host(struct client *client, double seconds, struct error *err)
 {
     client->running = false;
     drop_buffer(&client->received);
     return sandbox_end_host(client->sandbox, &client->host, seconds, err);
 }
 
-static int explain_loss(struct client *client, struct error *err)
+static void explain_loss(struct client *client, struct error *err)
 {
-    int status = end(client, GRACE_SECONDS, err);
+    int status = end_host(client, GRACE_SECONDS, err);
     if (status > 128 && sigabbrev_np(status - 128))
         fail(err, "crashed with SIG%s (%s)", sigabbrev_np(status - 128), strsignal(status - 128));
     else if (status >= 0)
         fail(err, "exited with status %d", status);
     else
         fail_within(err, "failed: ");
-    return fail(err, "the plugin %s (%s) %s; it starts afresh at its next call",
-                client->plugin->name, client->plugin->path, err->text);
+    fail(err, "the plugin %s (%s) %s; it starts afresh at its next call", client->plugin->name,
+         client->plugin->path, err->text);
 }
 
-/* A cancelled tool's last output is kept, but not its complaint about being cancelled. */
-static void pass_all_but_errors(void *context, enum channel channel, const char *bytes,
-                                size_t length)
+static void explain_failure(struct exchange *exchange, struct error *err)
 {
-    const struct sink *sink = context;
-    if (channel != CHANNEL_ERROR)
-        sink->write(sink->context, channel, bytes, length);
+    struct client *client = exchange->client;
+    const struct plugin *plugin = client->plugin;
+    client->losses += exchange->sent == FRAME_CALL && *err->text;
+    if (exchange->sent != FRAME_CALL && client->running)
+        end_host(client, 0, &(struct error){ 0 });
+    if (exchange->sent == FRAME_LOAD)
+        fail_as(err, err->fault ?: FAULT_FAILED, "cannot load %s: %s%s", plugin->path,
+                buffer_text(&exchange->load_errors), err->text);
+    if (!exchange->request || client->preview)
+        return;
+    if (!client->running && *err->text)
+        error_prefix(err, "%s: ", json_string(exchange->request, "tool"));
+    struct host_needs needs = { plugin->name, .grants = &plugin->grants };
+    scoped(memory) char *note =
+        sandbox_explain(client->sandbox, &needs, buffer_text(&exchange->tail));
+    scoped(memory) char *line = note ? text_format("[%s]\n", note) : NULL;
+    if (line)
+        exchange->sink.write(exchange->sink.context, CHANNEL_STDERR, line, strlen(line));
 }
 
-struct screened {
-    const struct plugin *plugin;
-    const struct sink *sink;
-};
-
-/* A plugin's complaints often quote its settings, such as a URL with a key in it. */
-static void screen_complaints(void *context, enum channel channel, const char *bytes, size_t length)
+static enum job_state finish(struct exchange *exchange, enum job_state state, struct error *err)
 {
-    const struct screened *screened = context;
-    const struct sink *sink = screened->sink;
-    bool is_complaint = channel == CHANNEL_STDERR || channel == CHANNEL_ERROR ||
-                        channel == CHANNEL_NOTICE || channel == CHANNEL_PROGRESS;
-    if (!is_complaint || !json_object_object_length(screened->plugin->secrets))
-        return sink->write(sink->context, channel, bytes, length);
-    scoped(buffer) struct buffer text = { 0 };
-    settings_conceal(screened->plugin, bytes, length, &text);
-    sink->write(sink->context, channel, buffer_text(&text), text.length);
+    if (state == JOB_FAILED)
+        explain_failure(exchange, err);
+    json_object_put(exchange->request);
+    drop_buffer(&exchange->load_errors);
+    drop_buffer(&exchange->tail);
+    free(exchange);
+    return state;
 }
 
-static int exchange(struct client *client, int sent, const struct sink *output,
-                    struct cancel *cancel, struct error *err)
-{
-    const struct sink *sink =
-        &(struct sink){ screen_complaints, &(struct screened){ client->plugin, output } };
-    enum outcome outcome = await(
-        client, sent < 0 ? GRACE_SECONDS : client->plugin->entry->tool_seconds, sink, cancel, err);
-    if (outcome == SUCCEEDED || outcome == FAILED)
-        return outcome == SUCCEEDED ? 0 : -1;
-    if (outcome == LOST || sent < 0)
-        return explain_loss(client, err);
+/* ---- Steps ---- */
 
-    struct error ignored;
-    frame_send(client->host.stream, FRAME_CANCEL, NULL, 0);
-    struct sink rest = { pass_all_but_errors, (void *)sink };
-    bool obeyed = await(client, GRACE_SECONDS, &rest, NULL, &ignored) <= FAILED;
-    if (!obeyed)
-        end(client, 0, &ignored);
-    if (outcome == TIMED_OUT)
-        fail(err, "timed out after %g s (limits.tool_seconds)",
-             client->plugin->entry->tool_seconds);
-    if (!obeyed)
+static enum job_state wait_until(struct exchange *exchange, double deadline)
+{
+    double tend_at = exchange->client->host.tend_at;
+    exchange->deadline = deadline;
+    exchange->job.wake_at = tend_at && tend_at < deadline ? tend_at : deadline;
+    return JOB_RUNNING;
+}
+
+static enum job_state send_frame(struct exchange *exchange, enum frame_type type)
+{
+    const struct plugin *plugin = exchange->client->plugin;
+    int stream = exchange->client->host.stream, status;
+    if (type == FRAME_LOAD)
+        status = frame_send(stream, type, plugin->code.bytes, plugin->code.length);
+    else if (type == FRAME_START)
+        status = frame_send_json(
+            stream, type,
+            json_make("entry", plugin->name, "settings", json_object_get(plugin->settings)));
+    else if (type == FRAME_CALL)
+        status = frame_send_json(stream, type, json_object_get(exchange->request));
+    else
+        status = frame_send(stream, type, NULL, 0);
+    exchange->sent = type;
+    exchange->is_unsent = status < 0;
+    double seconds = status < 0           ? GRACE_SECONDS
+                     : type == FRAME_STOP ? STOP_SECONDS
+                                          : plugin->entry->tool_seconds;
+    return wait_until(exchange, clock_now() + seconds);
+}
+
+static void cancel(struct job *job)
+{
+    struct exchange *exchange = (struct exchange *)job;
+    if (exchange->is_cancelled)
+        return;
+    exchange->is_cancelled = true;
+    frame_send(exchange->client->host.stream, FRAME_CANCEL, NULL, 0);
+    wait_until(exchange, clock_now() + GRACE_SECONDS);
+}
+
+static enum job_state step(struct job *job, struct error *err)
+{
+    struct exchange *exchange = (struct exchange *)job;
+    struct client *client = exchange->client;
+    enum outcome outcome = job->waits[0].revents ? receive(exchange) : PENDING;
+    sandbox_tend_host(client->sandbox, &client->host, &(struct sink){ pass_on, exchange });
+    if (job->waits[1].revents && !(job->waits[1].revents & POLLIN))
+        job->waits[1].fd = -1;
+    if (outcome == PENDING && clock_wait_ms(exchange->deadline) > 0)
+        return wait_until(exchange, exchange->deadline);
+
+    bool has_answered = outcome == SUCCEEDED || outcome == FAILED;
+    if (exchange->sent == FRAME_STOP) {
+        end_host(client, has_answered ? GRACE_SECONDS : 0, err);
+        return finish(exchange, JOB_DONE, err);
+    }
+    if (outcome == SUCCEEDED && !exchange->is_cancelled) {
+        if (exchange->sent == FRAME_LOAD)
+            return send_frame(exchange, FRAME_START);
+        if (exchange->sent == FRAME_START && exchange->request)
+            return send_frame(exchange, FRAME_CALL);
+        return finish(exchange, JOB_DONE, err);
+    }
+    if (!has_answered && exchange->is_cancelled) {
+        end_host(client, 0, &(struct error){ 0 });
         fail_as(err, err->fault,
                 "%s; the plugin %s did not stop, so it was ended and starts afresh", err->text,
                 client->plugin->name);
-    return -1;
+    } else if (outcome == LOST || (!has_answered && exchange->is_unsent)) {
+        explain_loss(client, err);
+    } else if (!has_answered) {
+        fail(err, "timed out after %g s (limits.tool_seconds)",
+             client->plugin->entry->tool_seconds);
+        cancel(job);
+        return JOB_RUNNING;
+    }
+    return finish(exchange, JOB_FAILED, err);
+}
+
+/* Takes the request. */
+static struct job *begin_exchange(struct client *client, enum frame_type first,
+                                  json_object *request, struct sink sink)
+{
+    const struct host *host = &client->host;
+    struct exchange *exchange = allocate(sizeof *exchange);
+    struct job job = {
+        { { host->stream, POLLIN, 0 }, { host->output, POLLIN, 0 } }, 0, step, cancel
+    };
+    *exchange = (struct exchange){ job, client, request, .sink = sink };
+    send_frame(exchange, first);
+    return &exchange->job;
 }
 
 /* A plugin built with AddressSanitizer needs its runtime to be the first library. The plugin picks
@@ -167,75 +257,35 @@ static const char *sanitizer_of(const struct plugin *plugin)
     return version[strspn(version, "0123456789")] ? NULL : name;
 }
 
-static void collect_errors(void *context, enum channel channel, const char *bytes, size_t length)
+struct job *client_call(struct client *client, json_object *given, const struct sink *sink,
+                        struct error *err)
 {
-    struct buffer *errors = context;
-    if ((channel == CHANNEL_ERROR || channel == CHANNEL_STDERR) && errors->length < 1500)
-        buffer_add(errors, bytes, length);
-}
-
-static int load(struct client *client, struct cancel *cancel, struct error *err)
-{
-    const struct plugin *plugin = client->plugin;
-    struct host_needs needs = { plugin->name, &plugin->grants, client->preview,
-                                sanitizer_of(plugin) };
-    if (sandbox_start_host(client->sandbox, &needs, &client->host, err) < 0)
-        return -1;
-    client->running = true;
-
-    int stream = client->host.stream;
-    int sent = frame_send(stream, FRAME_LOAD, plugin->code.bytes, plugin->code.length);
-    scoped(buffer) struct buffer errors = { 0 };
-    if (exchange(client, sent, &(struct sink){ collect_errors, &errors }, cancel, err) == 0)
-        return 0;
-    return fail_as(err, err->fault ?: FAULT_FAILED, "cannot load %s: %s%s", plugin->path,
-                   buffer_text(&errors), err->text);
-}
-
-int client_start(struct client *client, const struct sink *sink, struct cancel *cancel,
-                 struct error *err)
-{
-    struct error ignored;
+    scoped(json) json_object *request = given;
     /* A host is silent between calls, unless it has died or is out of step. */
     if (client->running && (client->received.length ||
                             poll(&(struct pollfd){ client->host.stream, POLLIN, 0 }, 1, 0) > 0))
-        end(client, 0, &ignored);
+        end_host(client, 0, &(struct error){ 0 });
     if (client->running)
-        return 0;
+        return request ? begin_exchange(client, FRAME_CALL, take(request), *sink) : job_done();
 
+    const struct plugin *plugin = client->plugin;
+    struct host_needs needs = { plugin->name, &plugin->grants, client->preview,
+                                sanitizer_of(plugin) };
+    if (sandbox_start_host(client->sandbox, &needs, &client->host, err) < 0) {
+        if (request && !client->preview)
+            error_prefix(err, "%s: ", json_string(request, "tool"));
+        return NULL;
+    }
+    client->running = true;
     json_object_put(client->declared);
     client->declared = json_object_new_array();
-    if (load(client, cancel, err) == 0) {
-        json_object *settings = json_object_get(client->plugin->settings);
-        int sent = frame_send_json(client->host.stream, FRAME_START,
-                                   json_make("entry", client->plugin->name, "settings", settings));
-        if (exchange(client, sent, sink, cancel, err) == 0)
-            return 0;
-    }
-    if (client->running)
-        end(client, 0, &ignored);
-    return -1;
-}
-
-int client_call(struct client *client, json_object *request, const struct sink *sink,
-                struct cancel *cancel, struct error *err)
-{
-    scoped(json) json_object *taken = request;
-    if (client_start(client, sink, cancel, err) < 0)
-        return -1;
-    int sent = frame_send_json(client->host.stream, FRAME_CALL, take(taken));
-    int status = exchange(client, sent, sink, cancel, err);
-    client->losses += status < 0 && *err->text;
-    return status;
+    return begin_exchange(client, FRAME_LOAD, take(request), *sink);
 }
 
 void drop_client(struct client *client)
 {
-    struct error ignored;
-    if (client->running) {
-        frame_send(client->host.stream, FRAME_STOP, NULL, 0);
-        bool stopped = await(client, STOP_SECONDS, &nowhere, NULL, &ignored) <= FAILED;
-        end(client, stopped ? GRACE_SECONDS : 0, &ignored);
-    }
+    if (client->running)
+        job_finish(begin_exchange(client, FRAME_STOP, NULL, (struct sink){ 0 }), NULL,
+                   &(struct error){ 0 });
     json_object_put(take(client->declared));
 }

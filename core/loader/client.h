@@ -6,21 +6,18 @@ struct client {
     const struct plugin *plugin;
     struct sandbox *sandbox;
     bool preview;
-
     size_t losses; /* calls that crashed, exited or ran out of time */
+
     bool running;
     struct host host;
     struct buffer received;
     json_object *declared; /* the notes that its start hook sent */
 };
 
-/* These fail as a tool_fn does. */
-int client_start(struct client *client, const struct sink *sink, struct cancel *cancel,
-                 struct error *err);
-
-/* Takes `request`, which is a FRAME_CALL's. */
-int client_call(struct client *client, json_object *request, const struct sink *sink,
-                struct cancel *cancel, struct error *err);
+/* Start the host if need be, and then make the call. Takes `request`, which is a FRAME_CALL's or,
+ * to start the host and no more, NULL. The result is as for a tool_fn. */
+struct job *client_call(struct client *client, json_object *request, const struct sink *sink,
+                        struct error *err);
 
 /* Runs the stop hook. */
 void drop_client(struct client *client);

@@ -96,7 +96,7 @@ struct registry *registry_load(const struct config *config, const struct strings
 {
     scoped(registry) struct registry *registry = allocate(sizeof *registry);
     each_entry(entry, config)
-        if (!text_is(entry->load, config->modules->built_in_name) &&
+        if (!text_is(entry->load, config->modules->built_in->name) &&
             load_plugin(registry, config, entry, &shared[entry - config->plugins], err) < 0)
             return NULL;
     return take(registry);
@@ -121,8 +121,9 @@ static int start_plugin(struct loaded *loaded, const struct listener *listener,
                         struct cancel *cancel, struct error *err)
 {
     struct start_output output = { .listener = listener };
+    struct sink sink = { watch_start, &output };
     *err = (struct error){ 0 };
-    int status = client_start(&loaded->client, &(struct sink){ watch_start, &output }, cancel, err);
+    int status = job_finish(client_call(&loaded->client, NULL, &sink, err), cancel, err);
     scoped(memory) char *errors = buffer_take(&output.errors);
     if (status == 0)
         return 0;

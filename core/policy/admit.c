@@ -92,7 +92,7 @@ static int check_code(json_object *most, const struct config *config, const stru
     }
     scoped(memory) char *installed = plugin_file(plugin->name),
                         *loaded = plugin_file(plugin->entry->load);
-    if ((file_exists(installed) || text_is(plugin->name, config->modules->built_in_name)) &&
+    if ((file_exists(installed) || text_is(plugin->name, config->modules->built_in->name)) &&
         !text_is(loaded, installed))
         return fail(err, "must be the installed one, not %s", plugin->entry->load);
     return 0;
@@ -124,7 +124,7 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
 int policy_admit_exec(const struct policy *policy, const struct config *config,
                       const struct grants *grants, struct error *err)
 {
-    const char *peer = config->modules->command_plugin;
+    const char *peer = config->modules->run.plugin;
     each_layer(layer, policy) {
         json_object *root = layer->document.root;
         if (!json_flag(root, "exec", true)) {

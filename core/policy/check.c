@@ -3,16 +3,6 @@
 #include "policy/layers.h"
 #include "schema/schema.h"
 
-/* `run`, `read` and `write` tests stand for these tools, loaded or not. */
-static const struct shorthand {
-    const char *key, *tool, *plugin, *parameter, *role;
-    unsigned effects;
-} shorthands[] = {
-    { "run", "bash", "shell", "command", "command", EFFECT_EXEC | EFFECT_READ | EFFECT_WRITE },
-    { "read", "read_file", "files", "path", "read", EFFECT_READ },
-    { "write", "write_file", "files", "path", "write", EFFECT_READ | EFFECT_WRITE },
-};
-
 /* Takes `text`. */
 static json_object *outcome(const char *status, char *text)
 {
@@ -34,8 +24,8 @@ static json_object *compare(const struct layer *layer, const struct view *view,
                                          verdict.rule ? ": " : "", verdict.why));
 }
 
-static json_object *run_test(const struct layer *layer, const struct view *view,
-                             const struct tools *tools, json_object *test)
+static json_object *run_test(const struct modules *modules, const struct layer *layer,
+                             const struct view *view, const struct tools *tools, json_object *test)
 {
     const char *expected = json_string(test, "expect"), *name = json_string(test, "tool");
     if (json_object_object_length(test) != 2 + (name && json_has(test, "args")))
@@ -43,11 +33,14 @@ static json_object *run_test(const struct layer *layer, const struct view *view,
             "failed",
             text_copy(
                 "a test has `expect` and one of `run`, `read`, `write`, or `tool` with `args`"));
-    for (const struct shorthand *it = shorthands; it < shorthands + countof(shorthands); it++) {
-        if (!json_has(test, it->key))
+    static const char *const keys[] = { "run", "read", "write" };
+    const struct stand_in *stand_ins[] = { &modules->run, &modules->read, &modules->write };
+    for (size_t i = 0; i < countof(keys); i++) {
+        const struct stand_in *it = stand_ins[i];
+        if (!json_has(test, keys[i]))
             continue;
         scoped(json) json_object *roles = json_make(it->parameter, it->role);
-        scoped(json) json_object *arguments = json_make(it->parameter, json_string(test, it->key));
+        scoped(json) json_object *arguments = json_make(it->parameter, json_string(test, keys[i]));
         struct tool tool = {
             .name = it->tool, .plugin = it->plugin, .roles = roles, .effects = it->effects
         };
@@ -79,7 +72,7 @@ json_object *policy_test(const struct policy *policy, const struct view *view,
         json_each(test, json_get(layer->document.root, "tests")) {
             scoped(memory) char *pointer = text_format("/tests/%zu", test_index);
             scoped(memory) char *place = layer_place(layer, pointer);
-            json_object *result = run_test(layer, view, tools, test);
+            json_object *result = run_test(policy->modules, layer, view, tools, test);
             json_set(result, "place", place);
             json_push(results, result);
         }

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "policy/layers.h"
 
-struct call {
+struct judged_call {
     const struct tool *tool;
     json_object *arguments;
     const char *workspace;
@@ -29,7 +29,7 @@ struct finding {
     bool needs_person, remembered;
 };
 
-static struct subject subject_of(const struct part *part, const struct call *call)
+static struct subject subject_of(const struct part *part, const struct judged_call *call)
 {
     struct subject subject = { .part = part };
     if (part->kind == PART_COMMAND)
@@ -39,13 +39,13 @@ static struct subject subject_of(const struct part *part, const struct call *cal
     return subject;
 }
 
-static bool rule_fits_call(const struct rule *rule, const struct call *call)
+static bool rule_fits_call(const struct rule *rule, const struct judged_call *call)
 {
     return rule_fits_tool(rule, call->tool) &&
            rule_fits_arguments(rule, call->tool, call->arguments);
 }
 
-static struct candidate *find_candidates(const struct policy *policy, struct call *call)
+static struct candidate *find_candidates(const struct policy *policy, struct judged_call *call)
 {
     size_t most = 1;
     each_layer(layer, policy)
@@ -72,7 +72,7 @@ static enum caught rule_fits(const struct rule *rule, const struct subject *subj
     return rule->kind == PART_TOOL || rule_fits_path(rule, subject->path) ? CAUGHT_YES : CAUGHT_NO;
 }
 
-static bool any_rule_fits(struct rules rules, const struct call *call,
+static bool any_rule_fits(struct rules rules, const struct judged_call *call,
                           const struct subject *subject)
 {
     each_rule(rule, rules)
@@ -87,7 +87,7 @@ static void keep_strictest(const struct rule **kept, const struct rule *rule)
         *kept = rule;
 }
 
-static struct finding judge_part(const struct policy *policy, const struct call *call,
+static struct finding judge_part(const struct policy *policy, const struct judged_call *call,
                                  const struct part *part)
 {
     struct subject subject = subject_of(part, call);
@@ -120,7 +120,7 @@ static struct finding judge_part(const struct policy *policy, const struct call 
     return finding;
 }
 
-static const char *shown_text(const struct part *part, const struct call *call)
+static const char *shown_text(const struct part *part, const struct judged_call *call)
 {
     const char *relative = subject_of(part, call).path.relative;
     return !relative ? part->text : *relative ? relative : ".";
@@ -132,7 +132,7 @@ static const char *kind_name(enum part_kind kind)
 }
 
 static char *explain(const struct finding *finding, const struct part *part,
-                     const struct call *call)
+                     const struct judged_call *call)
 {
     static const char *const verbs[] = { "allows", "asks before", "denies" };
     static const char *const deeds[] = { "calling", "reading", "writing", "running" };
@@ -156,7 +156,7 @@ static char *explain(const struct finding *finding, const struct part *part,
 
 /* False if no remembered rule could settle this part. */
 static bool propose(json_object *proposal, const struct finding *finding, const struct part *part,
-                    const struct call *call)
+                    const struct judged_call *call)
 {
     if (finding->rule)
         return false;
@@ -187,7 +187,7 @@ struct verdict policy_judge(const struct policy *policy, const struct view *view
 {
     scoped(parts) struct parts parts;
     parts_find(&parts, view, tool, arguments);
-    struct call call = { tool, arguments, view->reaches->inside, .count = 0 };
+    struct judged_call call = { tool, arguments, view->reaches->inside, .count = 0 };
     scoped(memory) struct candidate *candidates = call.candidates = find_candidates(policy, &call);
     struct verdict verdict = { .parts = json_object_new_array(), .needs_person = policy->locked };
     scoped(json) json_object *proposal = json_object_new_array();

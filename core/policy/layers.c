@@ -184,6 +184,7 @@ static struct policy *load(const struct config *config, const char *admins, cons
     scoped(memory) char *user = users_file(users);
     scoped(memory) char *workspace = text_format("%s/.rein/policy.yaml", config->workspace);
     scoped(memory) char *protections = place_installed("share/rein/protections.yaml");
+    policy->modules = config->modules;
     policy->workspace = text_copy(config->workspace);
     if (!schema)
         return NULL;

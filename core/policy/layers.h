@@ -18,6 +18,7 @@ struct layer {
 };
 
 struct policy {
+    const struct modules *modules;
     struct layer layers[ROLE_COUNT];
     size_t count;
     struct rules remembered;

@@ -147,7 +147,7 @@ static int refuse(const struct layer *lock, const struct config *config, const c
 int lock_check_config(const struct layer *lock, const struct config *config, struct error *err)
 {
     const char *key =
-        find_loosening(lock, config, config->modules->command_plugin, sandbox_freedoms,
+        find_loosening(lock, config, config->modules->run.plugin, sandbox_freedoms,
                        json_get(config->written, "sandbox"), json_get(config->admins, "sandbox"));
     if (key)
         return refuse(lock, config, NULL, key, err);

@@ -2,5 +2,6 @@ add_subdirectory(net)
 add_subdirectory(models)
 add_subdirectory(sandbox)
 add_subdirectory(sources)
+add_subdirectory(workflow)
 
-rein_library(modules LINKS rein_models rein_sandbox rein_sources)
+rein_library(modules SEES plugins/modules/workflow LINKS rein_models rein_sandbox rein_sources rein_workflow)

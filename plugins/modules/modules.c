@@ -1,5 +1,9 @@
 /* The modules that rein ships with. */
-#include "api/modules.h"
+#include "workflow/workflow.h"
+
+static const struct hooks *const hooks[] = {
+    &instructions_hooks, &lapses_hooks, &schema_answer_hooks, &verify_hooks, NULL,
+};
 
 extern const struct model_driver *const model_drivers[];   /* models/drivers.c */
 extern const struct source_driver *const source_drivers[]; /* sources/drivers.c */
@@ -9,6 +13,10 @@ const struct modules shipped_modules = {
     .models = model_drivers,
     .sources = source_drivers,
     .sandbox = &sandbox_driver,
-    .built_in_name = "agent",
-    .command_plugin = "shell",
+    .hooks = hooks,
+    .ask_approver = approver_ask,
+    .built_in = &subagents,
+    .run = { "bash", "shell", "command", "command", EFFECT_EXEC | EFFECT_READ | EFFECT_WRITE },
+    .read = { "read_file", "files", "path", "read", EFFECT_READ },
+    .write = { "write_file", "files", "path", "write", EFFECT_READ | EFFECT_WRITE },
 };

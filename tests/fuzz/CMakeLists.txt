@@ -6,7 +6,7 @@ foreach(source ${sources})
     add_executable(${name} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(${name} PRIVATE rein_modules)
     rein_sees(${name} ${REIN_API} core/agent core/loader core/policy apps/rein
-              plugins/modules/models plugins/modules/net)
+              plugins/modules/workflow plugins/modules/models plugins/modules/net)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     add_dependencies(fuzzers ${name})
 endforeach()

@@ -1,6 +1,6 @@
 /* Text that names no tool holds no call. */
-#include "agent/written_call.h"
 #include "fuzz.h"
+#include "workflow/written_call.h"
 
 static void fuzz(char *bytes, size_t)
 {

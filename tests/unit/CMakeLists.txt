@@ -6,7 +6,7 @@ foreach(source ${sources})
     target_link_libraries(${name} PRIVATE rein_modules PkgConfig::cmocka)
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/sdk/include)
     rein_sees(${name} ${REIN_API} core/agent core/loader core/policy apps/rein
-              plugins/modules/models plugins/modules/net)
+              plugins/modules/workflow plugins/modules/models plugins/modules/net)
     target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     add_test(NAME ${name} COMMAND ${name})
 endforeach()

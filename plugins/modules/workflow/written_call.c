@@ -1,4 +1,4 @@
-#include "agent/written_call.h"
+#include "workflow/written_call.h"
 
 #include <ctype.h>
 

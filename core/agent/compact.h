@@ -1,0 +1,10 @@
+/* Making room in the context: older messages become a summary. What the user asked and which
+ * files changed are not left to the summary. */
+#pragma once
+#include "agent/conversation.h"
+
+/* In tokens. */
+int64_t context_estimate(const struct conversation *conversation);
+bool context_is_tight(const struct conversation *conversation);
+/* `pressure` counts the overflows in a row; each leaves less. */
+int compact(struct conversation *conversation, int pressure, struct error *err);

@@ -1,0 +1,87 @@
+#include "agent/inbox.h"
+
+#include <poll.h>
+#include <pthread.h>
+
+struct inbox {
+    pthread_mutex_t lock;
+    json_object *commands;
+    char *awaited; /* the id of the call that waits for an answer */
+    json_object *answer;
+    struct cancel answered; /* ends that wait */
+};
+
+struct inbox *inbox_open(struct error *err)
+{
+    scoped(inbox) struct inbox *inbox = allocate(sizeof *inbox);
+    *inbox = (struct inbox){ PTHREAD_MUTEX_INITIALIZER, .commands = json_object_new_array() };
+    return cancel_open(&inbox->answered, err) < 0 ? NULL : take(inbox);
+}
+
+void drop_inbox(struct inbox **owner)
+{
+    struct inbox *inbox = take(*owner);
+    if (!inbox)
+        return;
+    json_object_put(inbox->commands);
+    drop_cancel(&inbox->answered);
+    free(inbox);
+}
+
+static void drop_lock(struct inbox **locked)
+{
+    pthread_mutex_unlock(&(*locked)->lock);
+}
+
+static struct inbox *lock(struct inbox *inbox)
+{
+    pthread_mutex_lock(&inbox->lock);
+    return inbox;
+}
+
+void inbox_post(struct inbox *inbox, json_object *command)
+{
+    scoped(lock) struct inbox *locked = lock(inbox);
+    json_push(locked->commands, command);
+}
+
+json_object *inbox_next(struct inbox *inbox)
+{
+    scoped(lock) struct inbox *locked = lock(inbox);
+    json_object *command = json_object_get(json_at(locked->commands, 0));
+    json_object_array_del_idx(locked->commands, 0, 1);
+    return command;
+}
+
+int inbox_answer(struct inbox *inbox, json_object *command, struct error *err)
+{
+    scoped(lock) struct inbox *locked = lock(inbox);
+    if (!text_is(locked->awaited, json_string(command, "id"))) {
+        json_object_put(command);
+        return fail_usage(err, "that call is not waiting for an answer");
+    }
+    free(take(locked->awaited));
+    locked->answer = command;
+    cancel_request(&locked->answered);
+    return 0;
+}
+
+/* Wait for that call's answer from now on, or for none. Gives any answer that had come. */
+static json_object *await(struct inbox *inbox, const char *id)
+{
+    scoped(lock) struct inbox *locked = lock(inbox);
+    free(locked->awaited);
+    locked->awaited = text_copy(id);
+    cancel_reset(&locked->answered);
+    return take(locked->answer);
+}
+
+json_object *inbox_ask(struct inbox *inbox, const struct listener *listener, json_object *event,
+                       double deadline, const struct cancel *cancel)
+{
+    await(inbox, json_string(event, "id"));
+    event_emit(listener, json_object_get(event));
+    cancel_poll(cancel, &(struct pollfd){ inbox->answered.fd, POLLIN, 0 }, 1, deadline,
+                &(struct error){ 0 });
+    return await(inbox, NULL);
+}

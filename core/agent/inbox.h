@@ -1,0 +1,19 @@
+/* Commands on their way from any thread to the session's own. */
+#pragma once
+#include "api/event.h"
+#include "base/cancel.h"
+
+struct inbox *inbox_open(struct error *err);
+void drop_inbox(struct inbox **inbox);
+
+/* Both take the command. An answer is refused unless its call is waiting. */
+void inbox_post(struct inbox *inbox, json_object *command);
+int inbox_answer(struct inbox *inbox, json_object *command, struct error *err);
+
+/* The oldest command, or NULL. */
+json_object *inbox_next(struct inbox *inbox);
+
+/* Emit an `approval` event, and wait for its `answer` command. NULL if none came by the deadline.
+ */
+json_object *inbox_ask(struct inbox *inbox, const struct listener *listener, json_object *event,
+                       double deadline, const struct cancel *cancel);

@@ -1,0 +1,187 @@
+#include "agent/toolbox.h"
+
+#include "api/source.h"
+#include "api/trust.h"
+#include "base/file.h"
+
+static int check_unique(const struct tools *tools, const struct tool *tool, struct error *err)
+{
+    const struct tool *other = tools_find(tools, tool->name);
+    if (other && other != tool)
+        return fail_usage(err,
+                          "the plugins `%s` and `%s` both have a tool `%s`; load one of them, or "
+                          "rename the tool",
+                          other->plugin, tool->plugin, tool->name);
+    return 0;
+}
+
+static int list_tools(struct toolbox *toolbox, struct error *err)
+{
+    const struct tools *sources[] = { registry_tools(toolbox->registry), &toolbox->added };
+    toolbox->all.count = toolbox->offered.count = 0;
+    for (size_t i = 0; i < countof(sources); i++)
+        for (size_t j = 0; j < sources[i]->count; j++)
+            append(toolbox->all.items, toolbox->all.count) = sources[i]->items[j];
+    for (size_t i = 0; i < toolbox->all.count; i++) {
+        const struct tool *tool = toolbox->all.items[i];
+        if (check_unique(&toolbox->all, tool, err) < 0)
+            return -1;
+        if (policy_offers(toolbox->policy, tool))
+            append(toolbox->offered.items, toolbox->offered.count) = tool;
+    }
+    return 0;
+}
+
+static struct registry *load_admitted(struct toolbox *toolbox, struct error *err)
+{
+    scoped(registry) struct registry *registry =
+        registry_load(toolbox->config, toolbox->shares, err);
+    const struct plugin *plugin;
+    for (size_t i = 0; registry && (plugin = registry_plugin(registry, i)); i++)
+        if (policy_admit_plugin(toolbox->policy, toolbox->config, plugin, err) < 0)
+            return NULL;
+    return take(registry);
+}
+
+static void share_workspace_skills(const struct toolbox *toolbox, json_object *folders)
+{
+    const char *workspace = toolbox->config->workspace;
+    enum trust trust = trust_of(workspace, TRUST_SKILLS);
+    if (trust == TRUST_MISSING)
+        event_notice(&toolbox->options->listener,
+                     "this workspace's skills are left out until `rein trust`");
+    for (size_t i = 0; trust == TRUST_HOLDS && i < countof(workspace_skill_folders); i++) {
+        scoped(memory) char *path = path_absolute(workspace, workspace_skill_folders[i]);
+        scoped(memory) char *folder = realpath(path, NULL);
+        if (folder && path_within(folder, workspace)) {
+            json_push_texts(folders, folder);
+            json_push_texts(toolbox->protected, folder);
+        }
+    }
+}
+
+static int prepare_entry(struct toolbox *toolbox, const struct plugin_entry *entry,
+                         struct error *err)
+{
+    struct strings *shared = &toolbox->shares[entry - toolbox->config->plugins];
+    const struct built_in *built_in = toolbox->config->modules->built_in;
+    if (text_is(entry->load, built_in->name) && !toolbox->built_in) {
+        toolbox->built_in = built_in->open(toolbox->config, &toolbox->added);
+        struct plugin plugin = { (char *)entry->name, NULL, entry, shared,
+                                 .grants = entry->grants };
+        plugin.grants.effects = 0;
+        return policy_admit_plugin(toolbox->policy, toolbox->config, &plugin, err);
+    }
+    scoped(json) json_object *sources = strings_to_json(&entry->share);
+    scoped(json) json_object *folders = fetch_shared(
+        toolbox->config, sources, &toolbox->options->listener, toolbox->options->cancel, err);
+    if (folders && entry->workspace_skills)
+        share_workspace_skills(toolbox, folders);
+    *shared = strings_from_json(folders);
+    json_each(folder, folders)
+        json_push(toolbox->shared, json_object_get(folder));
+    return folders ? 0 : -1;
+}
+
+static int open_sandbox(struct toolbox *toolbox, const struct session *session, struct error *err)
+{
+    const struct plugin *plugin;
+    for (size_t i = 0; (plugin = registry_plugin(toolbox->registry, i)); i++)
+        json_push_texts(toolbox->protected, plugin->path);
+    for (size_t i = 0; i < toolbox->config->layer_count; i++) {
+        scoped(memory) char *path = realpath(toolbox->config->layers[i].path, NULL);
+        json_push_texts(toolbox->protected, path);
+    }
+    struct sandbox_plan plan = { .config = toolbox->config,
+                                 .folder = session->folder,
+                                 .shared = toolbox->shared,
+                                 .protected = toolbox->protected,
+                                 .passing = session->passing && !toolbox->options->converses,
+                                 .debugger = toolbox->options->debugger,
+                                 .listener = &toolbox->options->listener };
+    policy_shape_sandbox(toolbox->policy, &plan);
+    return (toolbox->sandbox = sandbox_open(&plan, err)) ? 0 : -1;
+}
+
+static int attach(struct toolbox *toolbox, struct registry *registry, struct error *err)
+{
+    return registry_attach(registry, toolbox->sandbox, &toolbox->options->listener,
+                           toolbox->options->cancel, err);
+}
+
+int toolbox_fill(struct toolbox *toolbox, const struct session *session, struct error *err)
+{
+    toolbox->shares = allocate((toolbox->config->plugin_count + 1) * sizeof *toolbox->shares);
+    toolbox->shared = json_object_new_array();
+    toolbox->protected = json_object_new_array();
+    each_entry(entry, toolbox->config)
+        if (prepare_entry(toolbox, entry, err) < 0)
+            return -1;
+    if (!(toolbox->registry = load_admitted(toolbox, err)) ||
+        open_sandbox(toolbox, session, err) < 0)
+        return -1;
+    if (toolbox->options->without_tools)
+        return 0;
+    if (attach(toolbox, toolbox->registry, err) < 0 || list_tools(toolbox, err) < 0)
+        return -1;
+    if (toolbox->options->unverified)
+        return 0;
+    return policy_verify(toolbox->policy, sandbox_view(toolbox->sandbox), &toolbox->all, err);
+}
+
+void drop_toolbox(struct toolbox *toolbox)
+{
+    if (toolbox->built_in)
+        toolbox->config->modules->built_in->close(toolbox->built_in);
+    drop_registry(&toolbox->registry);
+    drop_sandbox(&toolbox->sandbox);
+    drop_policy(&toolbox->policy);
+    for (size_t i = 0; toolbox->shares && i < toolbox->config->plugin_count; i++)
+        drop_strings(&toolbox->shares[i]);
+    free(toolbox->shares);
+    json_object_put(toolbox->shared);
+    json_object_put(toolbox->protected);
+    free(toolbox->all.items);
+    free(toolbox->offered.items);
+    free(toolbox->added.items);
+}
+
+int toolbox_add(struct toolbox *toolbox, const struct tool *tool, struct error *err)
+{
+    if (check_unique(&toolbox->all, tool, err) < 0)
+        return -1;
+    append(toolbox->added.items, toolbox->added.count) = tool;
+    return list_tools(toolbox, err);
+}
+
+int toolbox_reload(struct toolbox *toolbox, struct error *err)
+{
+    scoped(registry) struct registry *spare = load_admitted(toolbox, err);
+    if (!spare || attach(toolbox, spare, err) < 0)
+        return -1;
+    struct registry *old = toolbox->registry;
+    toolbox->registry = spare;
+    if (list_tools(toolbox, err) == 0) {
+        spare = old;
+        return 0;
+    }
+    toolbox->registry = old;
+    list_tools(toolbox, &(struct error){ 0 });
+    return -1;
+}
+
+struct verdict toolbox_judge(const struct toolbox *toolbox, const struct call *call)
+{
+    return policy_judge(toolbox->policy, sandbox_view(toolbox->sandbox), call->tool,
+                        call->arguments);
+}
+
+int toolbox_exec(const struct toolbox *toolbox, const struct exec_request *request,
+                 struct error *err)
+{
+    struct grants grants = { EFFECT_READ | EFFECT_WRITE | EFFECT_EXEC,
+                             .network = request->network };
+    if (policy_admit_exec(toolbox->policy, toolbox->config, &grants, err) < 0)
+        return -1;
+    return sandbox_exec(toolbox->sandbox, request, toolbox->options->cancel, err);
+}

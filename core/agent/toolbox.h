@@ -1,0 +1,31 @@
+/* A session's tools, with the policy that judges their calls and the sandbox that they run in. */
+#pragma once
+#include "api/agent.h"
+
+struct toolbox {
+    const struct config *config;
+    const struct agent_options *options;
+    struct policy *policy;
+    struct registry *registry;
+    struct sandbox *sandbox;
+    struct tools all;     /* that can be called */
+    struct tools offered; /* those that the model is told of */
+
+    struct tools added;     /* the built-in plugin's and the app's */
+    void *built_in;         /* that plugin's state, if it was chosen */
+    struct strings *shares; /* for each plugin entry, the folders that its `share` came to */
+    json_object *shared, *protected; /* for the sandbox's plan */
+};
+
+/* For a toolbox that has its config, options and policy. */
+int toolbox_fill(struct toolbox *toolbox, const struct session *session, struct error *err);
+void drop_toolbox(struct toolbox *toolbox);
+
+int toolbox_add(struct toolbox *toolbox, const struct tool *tool, struct error *err);
+/* Read the plugins' files again, and start them afresh. On failure the old ones stay. */
+int toolbox_reload(struct toolbox *toolbox, struct error *err);
+
+struct verdict toolbox_judge(const struct toolbox *toolbox, const struct call *call);
+/* The operator's own command, if the admin allows it. As sandbox_exec. */
+int toolbox_exec(const struct toolbox *toolbox, const struct exec_request *request,
+                 struct error *err);

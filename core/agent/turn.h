@@ -1,0 +1,12 @@
+/* The main conversation: resuming it, and one prompt from the user's words to the `end` event. */
+#pragma once
+#include "agent/conversation.h"
+
+/* Make `common->main`. `model` may be NULL. */
+int turn_begin_session(struct common *common, const char *model, struct error *err);
+/* Record the `session` event. */
+int turn_announce(struct common *common, struct error *err);
+/* Copy sources to $REIN_INPUT. */
+int turn_add_inputs(struct common *common, json_object *sources, struct error *err);
+/* Do a `prompt` command, and give the `end` event. */
+json_object *turn_run(struct common *common, json_object *prompt);

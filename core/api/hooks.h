@@ -1,0 +1,78 @@
+/* How a feature attaches to the loop, and what it may do there.
+ *
+ * A hook may refuse or add, and never allow: every call that it lets by, or makes, is still judged.
+ */
+#pragma once
+#include "api/agent.h"
+
+/* An exchange with a model: the session's main one, or a subagent's. */
+struct conversation;
+
+/* Any member may be left out. Hooks run in the order of `modules.hooks`, up to the first that fails
+ * or objects. `state` is `state_size` zeroed bytes that last as long as the agent. */
+struct hooks {
+    size_t state_size;
+    void (*close)(void *state);
+
+    /* A conversation opens: add to its system prompt. */
+    void (*instruct)(struct conversation *conversation, struct buffer *system);
+    /* Each logged event, also when a session is resumed. */
+    void (*event)(void *state, json_object *event);
+
+    /* The main conversation takes up a `prompt` command. -1 fails the turn. */
+    int (*turn_start)(void *state, struct conversation *conversation, json_object *prompt,
+                      struct error *err);
+    /* A valid call is about to be judged. -1 refuses it, and `err` tells the model why. */
+    int (*before_call)(void *state, const struct call *call, struct error *err);
+    /* Any call has a result, which a hook may add to. -1 fails the turn once that is recorded. */
+    int (*after_call)(void *state, const struct call *call, json_object *result, struct error *err);
+    /* The model means this reply to be its last. 1 lets it be. 0 goes round again, after
+     * conversation_tell has said why. -1 fails the turn. */
+    int (*before_stop)(void *state, struct conversation *conversation, json_object *reply,
+                       struct error *err);
+    /* The turn is over, and a hook may add to its `end` event. All of these run, in reverse order,
+     * even if their turn_start did not. -1 fails a turn that was done. */
+    int (*turn_end)(void *state, struct conversation *conversation, json_object *end,
+                    struct error *err);
+};
+
+struct agent *conversation_agent(const struct conversation *conversation);
+struct cancel *conversation_cancel(const struct conversation *conversation);
+/* The id of the call that started it, or NULL. */
+const char *conversation_parent(const struct conversation *conversation);
+const struct tools *conversation_tools(const struct conversation *conversation);
+/* The latest reply, joined where it was cut off. Borrowed. */
+const char *conversation_text(const struct conversation *conversation);
+
+/* For events that are only shown. Borrowed. */
+const struct listener *conversation_listener(const struct conversation *conversation);
+/* Log an event, add it to the history and emit it. Takes it. */
+int conversation_record(struct conversation *conversation, json_object *event, struct error *err);
+/* Record a message from rein itself to the model. */
+printf_like(4) int conversation_tell(struct conversation *conversation, const char *from,
+                                     struct error *err, const char *format, ...);
+
+/* For this turn, offer a tool by which the model gives its answer. Nothing runs, so nothing is
+ * judged: a call that fits the schema is the model's way to stop. Borrows the tool's members. */
+void conversation_expect_answer(struct conversation *conversation, const struct tool *tool);
+
+/* One call, by the usual road. `request` is {id, name, arguments}. Gives the result, or NULL if the
+ * work must stop. */
+json_object *conversation_call(struct conversation *conversation, json_object *request,
+                               enum fault *fault, struct error *err);
+/* The operator's own command, if the admin allows it. Gives a result. */
+json_object *conversation_exec(struct conversation *conversation, const char *command,
+                               double seconds);
+
+/* A conversation within a call. For NULLs it has the main one's model and the usual system prompt,
+ * and may call any tool but tells the model of none. */
+struct conversation *conversation_open(const struct call *within, const char *model,
+                                       const char *system, const struct tools *tools,
+                                       struct error *err);
+void drop_conversation(struct conversation **conversation);
+/* Ask the model and run its calls until it has an answer. */
+int conversation_work(struct conversation *conversation, struct error *err);
+/* One request beside the history: a `user` message, which it takes, to an `assistant` one. A reply
+ * that is empty or refused is a failure. One that was cut off says so. */
+json_object *conversation_ask_aside(struct conversation *conversation, const char *system,
+                                    json_object *message, bool *overflow, struct error *err);

@@ -1,0 +1,1 @@
+rein_library(workflow)

@@ -1,0 +1,10 @@
+/* Features that attach to the loop. Each has a file of its name. */
+#pragma once
+#include "api/hooks.h"
+
+#define BUILT_IN_NAME "agent"
+
+extern const struct hooks instructions_hooks, lapses_hooks, schema_answer_hooks, verify_hooks;
+extern const struct built_in subagents;
+
+json_object *approver_ask(json_object *approver, json_object *event, struct cancel *cancel);
