@@ -41,8 +41,8 @@ static void add_word(json_object *command, const char *word)
     json_push(command, literal);
 }
 
-static json_object *command_of(const struct launch *launch, const char *tasks, const char *out,
-                               long shards)
+static json_object *command_of(const struct invocation *invocation, const char *tasks,
+                               const char *out, long shards)
 {
     scoped(memory) char *count = text_format("%ld", shards), *here = get_current_dir_name();
     const char *const opening[] = { "rein", "batch", tasks, "--out", out, "--shards", count };
@@ -52,19 +52,19 @@ static json_object *command_of(const struct launch *launch, const char *tasks, c
     static const char *const passed[] = { "jobs",      "plugins", "model",  "max-rounds",
                                           "reasoning", "config",  "policy", "schema" };
     for (size_t i = 0; i < countof(passed); i++)
-        for (size_t j = 0; j < flags_count(launch->flags, passed[i]); j++) {
-            const char *value = flags_value_at(launch->flags, passed[i], j);
+        for (size_t j = 0; j < flags_count(invocation->flags, passed[i]); j++) {
+            const char *value = flags_value_at(invocation->flags, passed[i], j);
             bool is_path = strstr("config policy schema", passed[i]);
             scoped(memory) char *path = is_path ? path_absolute(here, value) : NULL,
                                 *word = text_format("--%s=%s", passed[i], path ?: value);
             add_word(command, word);
         }
-    if (flags_count(launch->flags, "yes"))
+    if (flags_count(invocation->flags, "yes"))
         add_word(command, "--yes");
     return command;
 }
 
-int job_print(const struct launch *launch, const char *tasks, const char *out, long shards,
+int job_print(const struct invocation *invocation, const char *tasks, const char *out, long shards,
               struct error *err)
 {
     scoped(memory) char *volume = path_parent(tasks);
@@ -76,9 +76,10 @@ int job_print(const struct launch *launch, const char *tasks, const char *out, l
         return fail_usage(
             err,
             "the tasks and --out must lie under one folder, where the pods mount their volume");
-    scoped(json) json_object *command = command_of(launch, tasks, out, shards),
+    scoped(json) json_object *command = command_of(invocation, tasks, out, shards),
                              *mount = json_new_text(volume);
-    scoped(json) json_object *image = json_new_text(flags_value(launch->flags, "image") ?: "rein");
+    scoped(json) json_object *image =
+        json_new_text(flags_value(invocation->flags, "image") ?: "rein");
     printf(manifest, shards, json_dump(image), json_dump(command), json_dump(mount));
     return 0;
 }

@@ -13,9 +13,10 @@
 enum { JOB_LIMIT = 1000, SHARD_LIMIT = 100000, BAR_WIDTH = 30, TOO_MANY_REQUESTS = 429 };
 
 struct batch {
-    const struct launch *launch;
+    const struct invocation *invocation;
+    const struct config *config;
     const char *path, *out;
-    pthread_mutex_t lock; /* over the rest, the launch's config and stderr */
+    pthread_mutex_t lock; /* over the rest, `config` and stderr */
     json_object *tasks;   /* this shard's */
     size_t next, done, kept, failed;
     double quiet_until;   /* after a rate limit, no task sends a request before this */
@@ -77,7 +78,7 @@ static json_object *attempt(struct worker *worker, const struct config *config, 
 {
     struct agent_options options = { .listener = { on_event, worker },
                                      .cancel = &worker->cancel,
-                                     .yes = flags_count(worker->batch->launch->flags, "yes"),
+                                     .yes = flags_count(worker->batch->invocation->flags, "yes"),
                                      .converses = true };
     scoped(agent) struct agent *agent = agent_open(config, &options, err);
     json_object *end = NULL;
@@ -90,7 +91,7 @@ static json_object *attempt(struct worker *worker, const struct config *config, 
 static int give_up(struct batch *batch, struct error *err)
 {
     batch->cannot_store = true;
-    cancel_request(batch->launch->stop);
+    cancel_request(batch->invocation->cancel);
     return fail(err, "%s; the batch stops, so mend that and run it again", err->text);
 }
 
@@ -99,7 +100,7 @@ static int load_schema(const struct batch *batch, json_object *line, json_object
                        struct error *err)
 {
     const char *path = json_has(line, "schema") ? json_string(line, "schema")
-                                                : flags_value(batch->launch->flags, "schema");
+                                                : flags_value(batch->invocation->flags, "schema");
     *schema = path ? answer_schema_load(path, err) : json_object_get(json_get(line, "schema"));
     if (path)
         return *schema ? 0 : -1;
@@ -112,7 +113,7 @@ static int settle(struct worker *worker, const struct slot *slot, json_object *l
 {
     struct batch *batch = worker->batch;
     pthread_mutex_lock(&batch->lock);
-    scoped(config) struct config *config = config_copy(batch->launch->config, slot->workspace);
+    scoped(config) struct config *config = config_copy(batch->config, slot->workspace);
     pthread_mutex_unlock(&batch->lock);
     scoped(json) json_object *schema = NULL, *inputs = NULL, *end = NULL;
     if (load_schema(batch, line, &schema, err) == 0)
@@ -173,7 +174,7 @@ static void *work(void *context)
     struct worker *worker = context;
     struct batch *batch = worker->batch;
     pthread_mutex_lock(&batch->lock);
-    while (!batch->launch->stop->requested && batch->next < json_count(batch->tasks)) {
+    while (!batch->invocation->cancel->requested && batch->next < json_count(batch->tasks)) {
         scoped(json) json_object *task = json_copy(json_at(batch->tasks, batch->next++));
         pthread_mutex_unlock(&batch->lock);
         struct error err;
@@ -186,9 +187,9 @@ static void *work(void *context)
         ++*(status < 0 ? &batch->failed : status ? &batch->kept : &batch->done);
         draw_progress(batch, false);
     }
-    batch->was_stopped |= batch->launch->stop->requested;
+    batch->was_stopped |= batch->invocation->cancel->requested;
     if (--batch->working == 0)
-        cancel_request(batch->launch->stop);
+        cancel_request(batch->invocation->cancel);
     pthread_mutex_unlock(&batch->lock);
     return NULL;
 }
@@ -209,7 +210,7 @@ static int work_through(struct batch *batch, long jobs, struct error *err)
         return fail(err, "cannot start a thread");
 
     /* A signal requests the stop. So does a worker that cannot store, and the last to finish. */
-    cancel_poll(batch->launch->stop, NULL, 0, 0, err);
+    cancel_poll(batch->invocation->cancel, NULL, 0, 0, err);
     for (struct worker *worker = workers; worker < next; worker++)
         cancel_request(&worker->cancel);
     for (struct worker *worker = workers; worker < next; worker++) {
@@ -236,12 +237,15 @@ static json_object *shard_of(json_object *tasks, long shards, struct error *err)
     return own;
 }
 
-static int run(const struct launch *launch, struct error *err)
+static int run(const struct invocation *invocation, struct error *err)
 {
-    const struct flags *flags = launch->flags;
+    const struct flags *flags = invocation->flags;
     bool prints_job = flags_count(flags, "kubernetes");
     long jobs = 4, shards = prints_job ? 10 : 1;
-    if (launch->word_count != 1 || !flags_count(flags, "out") || flags_count(flags, "file"))
+    scoped(config) struct config *config = program_load_config(invocation, err);
+    if (!config)
+        return -1;
+    if (invocation->word_count != 1 || !flags_count(flags, "out") || flags_count(flags, "file"))
         return fail_usage(
             err,
             "usage: rein batch TASKS.jsonl --out DIR [--jobs N]; each line names its own files");
@@ -249,10 +253,10 @@ static int run(const struct launch *launch, struct error *err)
         flags_number(flags, "shards", 1, SHARD_LIMIT, &shards, err) < 0)
         return -1;
     scoped(memory) char *here = get_current_dir_name(),
-                        *path = path_absolute(here ?: "/", launch->words[0]);
+                        *path = path_absolute(here ?: "/", invocation->words[0]);
     scoped(memory) char *named = path_absolute(here ?: "/", flags_value(flags, "out")), *out = NULL;
     if (prints_job)
-        return job_print(launch, path, named, shards, err);
+        return job_print(invocation, path, named, shards, err);
 
     const char *schema_path = flags_value(flags, "schema");
     scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
@@ -261,13 +265,14 @@ static int run(const struct launch *launch, struct error *err)
     scoped(json) json_object *all = tasks_load(path, err),
                              *tasks = all ? shard_of(all, shards, err) : NULL,
                              *notices = json_object_new_object();
-    scoped(model) struct model *model = tasks ? model_open(launch->config, NULL, err) : NULL;
-    if (!model || program_check_setup(launch, err) < 0 || folder_make(named, err) < 0)
+    scoped(model) struct model *model = tasks ? model_open(config, NULL, err) : NULL;
+    if (!model || program_check_setup(config, invocation->cancel, err) < 0 ||
+        folder_make(named, err) < 0)
         return -1;
     if (!(out = realpath(named, NULL)))
         return fail(err, "cannot use %s: %m", named);
-    return work_through(&(struct batch){ launch, launch->words[0], out, PTHREAD_MUTEX_INITIALIZER,
-                                         tasks, .notices = notices },
+    return work_through(&(struct batch){ invocation, config, invocation->words[0], out,
+                                         PTHREAD_MUTEX_INITIALIZER, tasks, .notices = notices },
                         jobs, err);
 }
 

@@ -1,4 +1,4 @@
-/* rein-chat: the conversation in a terminal, and its / commands. */
+/* rein-chat: the conversation in a terminal, and its slash commands. */
 #include "base/text.h"
 #include "chat/editor.h"
 #include "starter/signals.h"
@@ -6,15 +6,14 @@
 #include "terminal/terminal.h"
 
 struct chat {
-    struct console console;
-    struct screen *screen;
+    struct terminal terminal;
     json_object *prompt; /* the next command of that type */
     bool is_exec, is_over;
 };
 
 static void drop_chat(struct chat *chat)
 {
-    drop_console(&chat->console);
+    drop_terminal(&chat->terminal);
     json_object_put(chat->prompt);
 }
 
@@ -22,11 +21,11 @@ static int show_help(struct chat *chat, const char *, struct error *);
 
 static int show_tools(struct chat *chat, const char *, struct error *)
 {
-    const struct tools *tools = agent_offered(chat->console.agent);
+    const struct tools *tools = agent_offered(chat->terminal.agent);
     for (size_t i = 0; i < tools->count; i++) {
-        screen_print(chat->screen, BOLD, "%-14s ", tools->items[i]->name);
-        screen_put_brief(chat->screen, PLAIN, tools->items[i]->description, 0);
-        screen_end_line(chat->screen);
+        screen_print(chat->terminal.screen, BOLD, "%-14s ", tools->items[i]->name);
+        screen_put_brief(chat->terminal.screen, PLAIN, tools->items[i]->description, 0);
+        screen_end_line(chat->terminal.screen);
     }
     return 0;
 }
@@ -34,29 +33,30 @@ static int show_tools(struct chat *chat, const char *, struct error *)
 static int choose_model(struct chat *chat, const char *name, struct error *err)
 {
     if (*name &&
-        agent_do(chat->console.agent, json_make("type", "model", "name", name), NULL, err) < 0)
+        agent_do(chat->terminal.agent, json_make("type", "model", "name", name), NULL, err) < 0)
         return -1;
-    screen_print(chat->screen, PLAIN, "%s\n", agent_model(chat->console.agent));
+    screen_print(chat->terminal.screen, PLAIN, "%s\n", agent_model(chat->terminal.agent));
     return 0;
 }
 
 static int show_usage(struct chat *chat, const char *, struct error *)
 {
-    scoped(json) json_object *usage = agent_usage(chat->console.agent);
-    draw_usage(chat->screen, PLAIN, usage);
-    screen_print(chat->screen, PLAIN, "\ncontext: about %jd tokens",
+    scoped(json) json_object *usage = agent_usage(chat->terminal.agent);
+    draw_usage(chat->terminal.screen, PLAIN, usage);
+    screen_print(chat->terminal.screen, PLAIN, "\ncontext: about %jd tokens",
                  (intmax_t)json_int(usage, "context", 0));
     if (json_has(usage, "window"))
-        screen_print(chat->screen, PLAIN, " of %jd", (intmax_t)json_int(usage, "window", 0));
+        screen_print(chat->terminal.screen, PLAIN, " of %jd",
+                     (intmax_t)json_int(usage, "window", 0));
     return 0;
 }
 
 /* Do a command that takes nothing, and then say `words`. */
 static int confirm(struct chat *chat, const char *type, const char *words, struct error *err)
 {
-    if (agent_do(chat->console.agent, json_make("type", type), NULL, err) < 0)
+    if (agent_do(chat->terminal.agent, json_make("type", type), NULL, err) < 0)
         return -1;
-    screen_print(chat->screen, DIM, "%s\n", words);
+    screen_print(chat->terminal.screen, DIM, "%s\n", words);
     return 0;
 }
 
@@ -72,7 +72,7 @@ static int reload(struct chat *chat, const char *, struct error *err)
 
 static int shorten(struct chat *chat, const char *, struct error *err)
 {
-    return agent_do(chat->console.agent, json_make("type", "compact"), NULL, err);
+    return agent_do(chat->terminal.agent, json_make("type", "compact"), NULL, err);
 }
 
 static int quit(struct chat *chat, const char *, struct error *)
@@ -100,8 +100,9 @@ static int show_help(struct chat *chat, const char *, struct error *)
 {
     for (size_t i = 0; i < countof(slashes); i++)
         if (slashes[i].help)
-            screen_print(chat->screen, PLAIN, "%-10s %s\n", slashes[i].name, slashes[i].help);
-    screen_print(chat->screen, PLAIN,
+            screen_print(chat->terminal.screen, PLAIN, "%-10s %s\n", slashes[i].name,
+                         slashes[i].help);
+    screen_print(chat->terminal.screen, PLAIN,
                  "!COMMAND   Run your own command in the sandbox\n"
                  "Ctrl+E     On an empty line, switch between chat and exec\n"
                  "Alt+Enter  Start another line\n"
@@ -123,9 +124,9 @@ static int run_slash(struct chat *chat, char *line, struct error *err)
 static int run_own_command(struct chat *chat, const char *command, struct error *err)
 {
     int status =
-        attach_shell(chat->console.agent, text_is_blank(command) ? NULL : command, false, err);
+        attach_shell(chat->terminal.agent, text_is_blank(command) ? NULL : command, false, err);
     if (status > 0)
-        screen_print(chat->screen, DIM, "exit status %d\n", status);
+        screen_print(chat->terminal.screen, DIM, "exit status %d\n", status);
     return status;
 }
 
@@ -146,20 +147,20 @@ static int take_line(struct chat *chat, char *line, struct error *err)
     json_object *command = json_copy(chat->prompt);
     json_set(command, "text", line);
     json_object_object_del(chat->prompt, "files"); /* they go with the first message alone */
-    return agent_do(chat->console.agent, command, NULL, err);
+    return agent_do(chat->terminal.agent, command, NULL, err);
 }
 
 static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
 {
     scoped(editor) struct editor *editor = editor_open(cancel);
-    while (!chat->is_over && terminal_check(chat->console.terminal, err) == 0) {
-        screen_status(chat->screen, NULL);
-        screen_end_line(chat->screen);
-        screen_flush(chat->screen);
+    while (!chat->is_over && terminal_check(&chat->terminal, err) == 0) {
+        screen_status(chat->terminal.screen, NULL);
+        screen_end_line(chat->terminal.screen);
+        screen_flush(chat->terminal.screen);
         cancel_reset(cancel);
         if (asked_to_quit())
             return FAULT_INTERRUPTED;
-        scoped(memory) char *typed = terminal_take_typed(chat->console.terminal), *line = NULL;
+        scoped(memory) char *typed = buffer_take(&chat->terminal.typed), *line = NULL;
         enum editor_outcome outcome =
             editor_read(editor, chat->is_exec ? "exec$ " : "> ", typed, &line);
         chat->is_exec ^= outcome == EDITOR_SWITCH;
@@ -167,7 +168,7 @@ static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
         if (outcome == EDITOR_CANCELLED && !isatty(STDIN_FILENO))
             return FAULT_INTERRUPTED;
         if (line && take_line(chat, line, err) < 0)
-            screen_aside(chat->screen, RED, "rein: %s", err->text);
+            screen_aside(chat->terminal.screen, RED, "rein: %s", err->text);
     }
     return chat->is_over ? 0 : -1;
 }
@@ -179,28 +180,19 @@ static int run(const struct invocation *invocation, struct error *err)
     if (invocation->word_count)
         return fail_usage(err, "a chat takes no prompt; give one to `rein run`");
     if (!(chat.prompt = prompt_from_flags(flags, err)) ||
-        console_open(&chat.console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT,
-                     (struct agent_options){ .converses = true }, err) < 0 ||
-        begin_conversation(chat.console.agent, flags_value(flags, "model"), err) < 0)
+        terminal_open(&chat.terminal, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT,
+                      (struct agent_options){ .converses = true }, err) < 0 ||
+        begin_conversation(chat.terminal.agent, flags_value(flags, "model"), err) < 0)
         return -1;
-    const struct agent *agent = chat.console.agent;
-    chat.screen = terminal_screen(chat.console.terminal);
-    screen_print(chat.screen, BOLD, "rein %s", REIN_VERSION);
-    screen_print(chat.screen, DIM, " · %s · %zu tools · session %s\n/help lists the commands.\n",
-                 agent_model(agent), agent_offered(agent)->count, agent_session(agent)->id);
+    const struct agent *agent = chat.terminal.agent;
+    screen_print(chat.terminal.screen, BOLD, "rein %s", REIN_VERSION);
+    screen_print(chat.terminal.screen, DIM,
+                 " · %s · %zu tools · session %s\n/help lists the commands.\n", agent_model(agent),
+                 agent_offered(agent)->count, agent_session(agent)->id);
     return converse(&chat, invocation->cancel, err);
 }
 
-static int start(char **argv, struct error *err)
+int main(int, char **argv)
 {
-    scoped(flags) struct flags flags = { 0 };
-    if (flags_parse(&flags, argv, (const struct flag *[]){ NULL }, err) < 0)
-        return -1;
-    return command_run(run, &flags, err);
-}
-
-int main(int argc __attribute__((unused)), char **argv)
-{
-    struct error err = { 0 };
-    return exit_status(start(argv, &err), &err);
+    return program_main(argv, NULL, run);
 }

@@ -217,21 +217,24 @@ static void serve_all(struct service *service)
     }
 }
 
-static int run(const struct launch *launch, struct error *err)
+static int run(const struct invocation *invocation, struct error *err)
 {
     struct service service = { 0 };
-    if (launch->word_count)
+    scoped(config) struct config *config = program_load_config(invocation, err);
+    if (!config)
+        return -1;
+    if (invocation->word_count)
         return fail_usage(err, "`rein mcp` takes only flags; choose its tools with --plugins");
     if (cancel_open(&service.peer.work, err) < 0)
         return -1;
     struct agent_options options = { .listener = { on_event, &service },
                                      .answerer = "mcp",
                                      .cancel = &service.peer.work,
-                                     .session = flags_value(launch->flags, "session"),
-                                     .yes = flags_count(launch->flags, "yes") };
-    scoped(agent) struct agent *agent = service.agent = agent_open(launch->config, &options, err);
+                                     .session = flags_value(invocation->flags, "session"),
+                                     .yes = flags_count(invocation->flags, "yes") };
+    scoped(agent) struct agent *agent = service.agent = agent_open(config, &options, err);
     scoped(json) json_object *open_questions = service.open_questions = json_object_new_object();
-    if (!agent || peer_open(&service.peer, launch->stop, err) < 0)
+    if (!agent || peer_open(&service.peer, invocation->cancel, err) < 0)
         return -1;
     serve_all(&service);
     peer_close(&service.peer);

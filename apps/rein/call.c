@@ -1,5 +1,6 @@
 #include "base/text.h"
-#include "terminal/command.h"
+#include "rein/stdin.h"
+#include "rein/subcommands.h"
 
 /* A terminal gets control characters spelt out; a pipe gets the text as it is. */
 static void print_text(FILE *file, const char *text)
@@ -33,10 +34,8 @@ static json_object *words_of(const char *text)
     return words;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+int rein_call(const struct invocation *invocation, struct error *err)
 {
-    if (invocation->word_count < 1 || invocation->word_count > 2)
-        return usage_of(&call_command, err);
     scoped(buffer) struct buffer arguments = { 0 };
     if (!text_is(invocation->words[1], "-"))
         buffer_add_text(&arguments, invocation->words[1] ?: "{}");
@@ -47,24 +46,16 @@ static int run(const struct invocation *invocation, struct error *err)
 
     scoped(json) json_object *under = words_of(flags_value(invocation->flags, "under"));
     scoped(memory) const char **debugger = json_count(under) ? json_to_list(under) : NULL;
-    scoped(console) struct console console = { 0 };
-    if (console_open(&console, invocation, TERMINAL_QUIET,
-                     (struct agent_options){ .debugger = debugger }, err) < 0 ||
-        add_inputs(console.agent, invocation->flags, err) < 0)
+    scoped(terminal) struct terminal terminal = { 0 };
+    if (terminal_open(&terminal, invocation, TERMINAL_QUIET,
+                      (struct agent_options){ .debugger = debugger }, err) < 0 ||
+        add_inputs(terminal.agent, invocation->flags, err) < 0)
         return -1;
     enum fault fault;
     scoped(json) json_object *result =
-        call_tool(console.agent, invocation->words[0], buffer_text(&arguments), &fault);
+        call_tool(terminal.agent, invocation->words[0], buffer_text(&arguments), &fault);
     if (invocation->json)
         return print_json(result, err) < 0 ? -1 : (int)fault;
-    print_result(console.agent, result);
+    print_result(terminal.agent, result);
     return fault;
 }
-
-const struct command call_command = {
-    "call", "TOOL [JSON | -]", "Call one tool, through the policy and with no model",
-    (const struct flag[]){
-        { "under", 0, "COMMAND", "Run the plugin unconfined, under 'gdb --args' or valgrind" },
-        { 0 } },
-    run
-};

@@ -1,7 +1,7 @@
 /* What works on this machine, what is enforced, and the cure for what does not. */
 #include "api/model.h"
 #include "base/text.h"
-#include "terminal/command.h"
+#include "rein/subcommands.h"
 
 static void note(json_object *findings, const char *status, const char *subject, const char *text)
 {
@@ -76,28 +76,27 @@ static void check_model(json_object *findings, const struct config *config, stru
 static void examine(json_object *findings, const struct invocation *invocation)
 {
     struct error err;
-    scoped(console) struct console console = { .config =
-                                                   flags_load_config(invocation->flags, &err) };
-    if (!console.config)
+    scoped(terminal) struct terminal terminal = { .config =
+                                                      flags_load_config(invocation->flags, &err) };
+    if (!terminal.config)
         return note(findings, "FAIL", "config", err.text);
-    for (size_t i = 0; i < console.config->layer_count; i++)
-        note(findings, "ok", "config", console.config->layers[i].path);
-    if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, &err) < 0) {
+    for (size_t i = 0; i < terminal.config->layer_count; i++)
+        note(findings, "ok", "config", terminal.config->layers[i].path);
+    if (terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, &err) <
+        0) {
         note(findings, "FAIL", "setup", err.text);
     } else {
-        check_policy(findings, console.agent);
-        if (check_sandbox(findings, console.agent)) {
-            check_plugins(findings, console.agent, invocation->cancel);
-            check_documents(findings, console.agent);
+        check_policy(findings, terminal.agent);
+        if (check_sandbox(findings, terminal.agent)) {
+            check_plugins(findings, terminal.agent, invocation->cancel);
+            check_documents(findings, terminal.agent);
         }
     }
-    check_model(findings, console.config, invocation->cancel);
+    check_model(findings, terminal.config, invocation->cancel);
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+int rein_doctor(const struct invocation *invocation, struct error *err)
 {
-    if (invocation->word_count)
-        return usage_of(&doctor_command, err);
     scoped(json) json_object *findings = json_object_new_array();
     examine(findings, invocation);
     bool has_failed = false;
@@ -109,7 +108,3 @@ static int run(const struct invocation *invocation, struct error *err)
     }
     return invocation->json && print_json(findings, err) < 0 ? -1 : has_failed;
 }
-
-const struct command doctor_command = { "doctor", "",
-                                        "Check the setup, and show what the sandbox enforces", NULL,
-                                        run };

@@ -1,93 +1,112 @@
-/* The `rein` program: read the command line, and run one command. */
-#include "base/text.h"
+/* The `rein` program: find the subcommand on the command line, and run it or give help. */
+#include "rein/subcommands.h"
 #include "starter/signals.h"
-#include "terminal/command.h"
 
-/* The first is what runs when none is named. */
-static const struct command *const commands[] = {
-    &chat_command,   &run_command,      &call_command,   &exec_subcommand,  &tools_command,
-    &models_command, &sessions_command, &policy_command, &trust_command, &plugin_command,
-    &doctor_command, &guest_command,    &serve_command,  &mcp_command,   &batch_command,
-};
+/* The first for a NULL name. */
+static const struct subcommand *subcommand_named(const char *name, struct error *err)
+{
+    struct guess guess = { .word = name };
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
+        if (!name || text_is(subcommand->name, name))
+            return subcommand;
+        guess_offer(&guess, subcommand->name);
+    }
+    if (guess.best)
+        error_set(err, FAULT_USAGE, "no command \"%s\"; did you mean \"%s\"?", name, guess.best);
+    else
+        error_set(err, FAULT_USAGE,
+                  "no command \"%s\"; give a task with `rein run PROMPT`, or see --help", name);
+    return NULL;
+}
+
+/* Each on a line, with the line end before it. */
+static char *forms_of(const struct subcommand *subcommand)
+{
+    struct buffer text = { 0 };
+    for (const struct form *form = subcommand->forms; form->run; form++)
+        buffer_printf(&text, "\n  rein %s %s", subcommand->name, form->usage);
+    return text.bytes;
+}
+
+int fail_with_usage(const char *name, struct error *err)
+{
+    scoped(memory) char *forms = forms_of(subcommand_named(name, err));
+    return fail_usage(err, "usage:%s", forms);
+}
 
 static void print_overview(void)
 {
     puts("rein lets a language model use confined tools, under a policy.\n\n"
          "Usage: rein [FLAGS] [COMMAND]\n\nCommands:");
-    for (size_t i = 0; i < countof(commands); i++)
-        printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
+        printf("  %-10s %s\n", subcommand->name, subcommand->summary);
     puts("\nFlags, before or after the command:");
     flags_print_help(stdout, common_flags);
     puts("\nWith no command, rein chats. `rein COMMAND --help` tells more.");
 }
 
-static void print_help(const struct command *command)
+static void print_help(const struct subcommand *subcommand)
 {
-    printf("%s\n\nUsage:\n", command->summary);
-    for (const char *form = command->usage; form;) {
-        const char *end = strchrnul(form, '\n');
-        printf("  rein %s %.*s\n", command->name, (int)(end - form), form);
-        form = *end ? end + 1 : NULL;
-    }
-    if (command->flags) {
+    scoped(memory) char *forms = forms_of(subcommand);
+    printf("%s\n\nUsage:%s\n", subcommand->summary, forms);
+    if (subcommand->flags) {
         puts("\nFlags:");
-        flags_print_help(stdout, command->flags);
+        flags_print_help(stdout, subcommand->flags);
     }
     puts("\nFlags of every command:");
     flags_print_help(stdout, common_flags);
 }
 
-/* The command can be told from a flag's value only by knowing every command's flags. */
-static int find_command(char **argv, const struct command **command, struct error *err)
+/* Its name can be told from a flag's value only by knowing every subcommand's flags. */
+static const struct subcommand *find_subcommand(char **argv, struct error *err)
 {
-    const struct flag *tables[countof(commands) + 1] = { NULL };
-    for (size_t i = 0, count = 0; i < countof(commands); i++)
-        if (commands[i]->flags)
-            tables[count++] = commands[i]->flags;
+    scoped(memory) const struct flag **tables = NULL;
+    size_t count = 0;
+    for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
+        if (subcommand->flags)
+            append(tables, count) = subcommand->flags;
+    append(tables, count) = NULL;
     scoped(flags) struct flags flags = { 0 };
-    if (flags_parse(&flags, argv, tables, err) < 0)
-        return -1;
-    if (!flags.word_count)
-        return 0;
-
-    struct guess guess = { .word = flags.words[0] };
-    for (size_t i = 0; i < countof(commands); i++) {
-        if (text_is(commands[i]->name, guess.word)) {
-            *command = commands[i];
-            return 0;
-        }
-        guess_offer(&guess, commands[i]->name);
-    }
-    if (guess.best)
-        return fail_usage(err, "no command \"%s\"; did you mean \"%s\"?", guess.word, guess.best);
-    return fail_usage(err, "no command \"%s\"; give a task with `rein run PROMPT`, or see --help",
-                      guess.word);
+    return flags_parse(&flags, argv, tables, err) < 0 ? NULL
+                                                      : subcommand_named(flags.words[0], err);
 }
 
-static int run_command_line(char **argv, struct error *err)
+/* Run the first form that the words fit. */
+static int run(const struct invocation *invocation, struct error *err)
 {
-    const struct command *named = NULL;
-    if (find_command(argv, &named, err) < 0)
-        return -1;
-    const struct command *command = named ?: commands[0];
-    scoped(flags) struct flags flags = { 0 };
-    const struct flag *tables[] = { command->flags, NULL };
-    if (flags_parse(&flags, argv, tables, err) < 0)
-        return -1;
+    const struct subcommand *subcommand = subcommand_named(invocation->flags->words[0], err);
+    for (const struct form *form = subcommand->forms; form->run; form++) {
+        scoped(memory) char *word =
+            strndup(form->usage, strspn(form->usage, "abcdefghijklmnopqrstuvwxyz"));
+        if (*word && !text_is(word, invocation->words[0]))
+            continue;
+        struct invocation rest = *invocation;
+        rest.words += *word != 0;
+        rest.word_count -= *word != 0;
+        if (rest.word_count >= form->least && rest.word_count <= form->most)
+            return form->run(&rest, err);
+    }
+    return fail_with_usage(subcommand->name, err);
+}
 
-    if (flags_count(&flags, "version")) {
+static int start(char **argv, struct error *err)
+{
+    const struct subcommand *subcommand = find_subcommand(argv, err);
+    scoped(flags) struct flags flags = { 0 };
+    if (!subcommand ||
+        flags_parse(&flags, argv, (const struct flag *[]){ subcommand->flags, NULL }, err) < 0)
+        return -1;
+    if (flags_count(&flags, "version"))
         puts("rein " REIN_VERSION);
-        return 0;
-    }
-    if (flags_count(&flags, "help")) {
-        named ? print_help(named) : print_overview();
-        return 0;
-    }
-    return command_run(command->run, &flags, err);
+    else if (flags_count(&flags, "help"))
+        flags.word_count ? print_help(subcommand) : print_overview();
+    else
+        return program_run(&flags, run, err);
+    return 0;
 }
 
-int main(int argc __attribute__((unused)), char **argv)
+int main(int, char **argv)
 {
     struct error err = { 0 };
-    return exit_status(run_command_line(argv, &err), &err);
+    return exit_status(start(argv, &err), &err);
 }

@@ -1,6 +1,6 @@
 #include "api/model.h"
 #include "base/text.h"
-#include "terminal/command.h"
+#include "rein/subcommands.h"
 
 static int add_models(json_object *all, const struct config *config, const char *provider,
                       struct cancel *cancel, struct error *err)
@@ -21,10 +21,8 @@ static char *provider_of(const struct invocation *invocation, const struct confi
                                                           : NULL;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+int rein_models(const struct invocation *invocation, struct error *err)
 {
-    if (invocation->word_count > 1)
-        return usage_of(&models_command, err);
     scoped(config) struct config *config = flags_load_config(invocation->flags, err);
     if (!config)
         return -1;
@@ -48,11 +46,3 @@ static int run(const struct invocation *invocation, struct error *err)
         text_print(stdout, "%s\n", json_text(name));
     return invocation->json ? print_json(all, err) : 0;
 }
-
-const struct command models_command = {
-    "models", "[PROVIDER]", "List the models of a provider; by default the chosen one, else all",
-    (const struct flag[]){ { "all", 0, NULL, "Ask every provider" },
-                           { "chosen", 0, NULL, "Only print the chosen model, if there is one" },
-                           { 0 } },
-    run
-};

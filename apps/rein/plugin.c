@@ -1,13 +1,14 @@
 #include "base/digest.h"
 #include "base/text.h"
-#include "rein/actions.h"
+#include "rein/subcommands.h"
 
-struct config *config_with_plugins(const struct invocation *invocation, json_object *names,
-                                   struct error *err)
+struct config *config_with_plugin(const struct invocation *invocation, const char *name,
+                                  struct error *err)
 {
     scoped(config) struct config *config = flags_load_config(invocation->flags, err);
-    if (!config || !json_count(names))
+    if (!config || !name)
         return take(config);
+    scoped(json) json_object *names = json_list_of(json_object_new_string(name));
     json_object_put(config->chosen);
     config->chosen = config_select(config, names, err);
     config_parse(config);
@@ -46,18 +47,16 @@ static void print_plugin(json_object *plugin)
     }
 }
 
-static int inspect(const struct invocation *invocation, struct error *err)
+int rein_plugin_inspect(const struct invocation *invocation, struct error *err)
 {
-    scoped(json) json_object *names = json_object_new_array();
-    json_push_texts(names, invocation->words[0]);
-    scoped(console) struct console console = { .config =
-                                                   config_with_plugins(invocation, names, err) };
-    if (!console.config ||
-        console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
+    scoped(terminal) struct terminal terminal = { .config = config_with_plugin(
+                                                      invocation, invocation->words[0], err) };
+    if (!terminal.config ||
+        terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
         return -1;
     const struct plugin *plugin;
-    for (size_t i = 0; (plugin = registry_plugin(agent_plugins(console.agent), i)); i++) {
-        scoped(json) json_object *description = describe(console.agent, plugin);
+    for (size_t i = 0; (plugin = registry_plugin(agent_plugins(terminal.agent), i)); i++) {
+        scoped(json) json_object *description = describe(terminal.agent, plugin);
         if (!invocation->json)
             print_plugin(description);
         else if (print_json(description, err) < 0)
@@ -65,18 +64,3 @@ static int inspect(const struct invocation *invocation, struct error *err)
     }
     return 0;
 }
-
-static int run(const struct invocation *invocation, struct error *err)
-{
-    static const struct action actions[] = { { "new", 1, 1, plugin_new },
-                                             { "inspect", 1, 1, inspect },
-                                             { "check", 1, 1, plugin_check },
-                                             { "test", 0, 2, plugin_test },
-                                             { 0 } };
-    return action_run(&plugin_command, actions, invocation, err);
-}
-
-const struct command plugin_command = {
-    "plugin", "new NAME\ninspect PLUGIN\ncheck PLUGIN\ntest [PLUGIN] [TESTS.yaml]",
-    "Start, inspect, check and test a plugin", NULL, run
-};

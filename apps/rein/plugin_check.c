@@ -1,7 +1,7 @@
 /* `plugin check`: load a plugin, read its schemas as a provider would, and try edge values. */
 #include "base/text.h"
-#include "rein/actions.h"
 #include "rein/scratch.h"
+#include "rein/subcommands.h"
 #include "schema/schema.h"
 
 enum { CALL_SECONDS = 5, LONG_TEXT = 100000, NESTING_LIMIT = 6, FAULTS_PER_TOOL = 3 };
@@ -162,20 +162,19 @@ static void try_edges(struct check *check)
                    check->tool->name);
 }
 
-int plugin_check(const struct invocation *invocation, struct error *err)
+int rein_plugin_check(const struct invocation *invocation, struct error *err)
 {
-    scoped(json) json_object *names = json_object_new_array();
-    json_push_texts(names, invocation->words[0]);
-    scoped(config) struct config *config = config_with_plugins(invocation, names, err);
+    scoped(config) struct config *config =
+        config_with_plugin(invocation, invocation->words[0], err);
     scoped(scratch) struct scratch scratch = { 0 };
     if (!config || scratch_make(&scratch, config, NULL, false, err) < 0)
         return -1;
-    each_entry(entry, scratch.console.config)
+    each_entry(entry, scratch.terminal.config)
         entry->tool_seconds = CALL_SECONDS;
-    if (console_open(&scratch.console, invocation, TERMINAL_QUIET,
-                     (struct agent_options){ .yes = true }, err) < 0)
+    if (terminal_open(&scratch.terminal, invocation, TERMINAL_QUIET,
+                      (struct agent_options){ .yes = true }, err) < 0)
         return -1;
-    struct check check = { .agent = scratch.console.agent, .cancel = invocation->cancel };
+    struct check check = { .agent = scratch.terminal.agent, .cancel = invocation->cancel };
     for (size_t i = 0; registry_plugin(agent_plugins(check.agent), i); i++)
         if (registry_try(agent_plugins(check.agent), i, invocation->cancel, err) < 0)
             return -1;

@@ -4,7 +4,7 @@
 #include "api/places.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "rein/actions.h"
+#include "rein/subcommands.h"
 
 enum { NAME_LIMIT = 40, TEMPLATE_LIMIT = 1 << 16 };
 
@@ -23,7 +23,7 @@ static int write_from_template(const char *name, const char *file, struct error 
     return file_replace(target, text, strlen(text), 0644, err);
 }
 
-int plugin_new(const struct invocation *invocation, struct error *err)
+int rein_plugin_new(const struct invocation *invocation, struct error *err)
 {
     static const char *const files[] = { "plugin.c",   "Makefile",    "CMakeLists.txt",
                                          "tests.yaml", "policy.yaml", "README.md" };

@@ -1,8 +1,8 @@
 /* `plugin test`: a YAML file of calls and what they should give. */
 #include "base/file.h"
 #include "base/text.h"
-#include "rein/actions.h"
 #include "rein/scratch.h"
+#include "rein/subcommands.h"
 
 static int write_files(const struct document *tests, const char *workspace, struct error *err)
 {
@@ -62,19 +62,17 @@ static int run_tests(const struct document *tests, struct agent *agent, struct c
 }
 
 /* The command line's choice, else the file's own. */
-static json_object *plugins_for(const struct invocation *invocation, const char *named,
-                                const struct document *tests)
+static char *plugin_for(const struct invocation *invocation, const char *named,
+                        const struct document *tests)
 {
-    json_object *names = json_object_new_array();
     const char *own =
         flags_count(invocation->flags, "plugins") ? NULL : json_string(tests->root, "plugin");
     scoped(memory) char *file = realpath(tests->path, NULL), *folder = path_parent(file ?: "/");
     scoped(memory) char *path = own && names_plugin_file(own) ? path_absolute(folder, own) : NULL;
-    json_push_texts(names, named ?: path ?: own);
-    return names;
+    return text_copy(named ?: path ?: own);
 }
 
-int plugin_test(const struct invocation *invocation, struct error *err)
+int rein_plugin_test(const struct invocation *invocation, struct error *err)
 {
     const char *last = invocation->word_count ? invocation->words[invocation->word_count - 1] : "";
     bool names_file =
@@ -83,18 +81,17 @@ int plugin_test(const struct invocation *invocation, struct error *err)
     scoped(document) struct document tests = { 0 };
     if (!schema || document_load(&tests, names_file ? last : "tests.yaml", schema, err) < 0)
         return -1;
-    scoped(json) json_object *names = plugins_for(
+    scoped(memory) char *name = plugin_for(
         invocation, invocation->word_count > names_file ? invocation->words[0] : NULL, &tests);
-    scoped(config) struct config *config = config_with_plugins(invocation, names, err);
+    scoped(config) struct config *config = config_with_plugin(invocation, name, err);
     scoped(scratch) struct scratch scratch = { 0 };
     if (!config || scratch_make(&scratch, config, NULL, true, err) < 0)
         return -1;
-    json_each(entry, json_has(tests.root, "settings") ? scratch.console.config->chosen : NULL)
-        json_set(entry, "settings", json_object_get(json_get(tests.root, "settings")));
-    config_parse(scratch.console.config);
-    if (write_files(&tests, scratch.console.config->workspace, err) < 0 ||
-        console_open(&scratch.console, invocation, TERMINAL_QUIET,
-                     (struct agent_options){ .yes = true }, err) < 0)
+    each_entry(entry, scratch.terminal.config)
+        entry->settings = json_get(tests.root, "settings") ?: entry->settings;
+    if (write_files(&tests, scratch.terminal.config->workspace, err) < 0 ||
+        terminal_open(&scratch.terminal, invocation, TERMINAL_QUIET,
+                      (struct agent_options){ .yes = true }, err) < 0)
         return -1;
-    return run_tests(&tests, scratch.console.agent, invocation->cancel, err);
+    return run_tests(&tests, scratch.terminal.agent, invocation->cancel, err);
 }

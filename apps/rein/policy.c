@@ -1,28 +1,28 @@
 #include "base/text.h"
-#include "rein/actions.h"
+#include "rein/subcommands.h"
 
-/* A file after the action stands for --policy. */
-static int open_on_file(struct console *console, const struct invocation *invocation,
+/* A file after `check` or `test` stands for --policy. */
+static int open_on_file(struct terminal *terminal, const struct invocation *invocation,
                         bool unverified, struct error *err)
 {
-    if (!(console->config = flags_load_config(invocation->flags, err)))
+    if (!(terminal->config = flags_load_config(invocation->flags, err)))
         return -1;
     if (invocation->words[0]) {
-        free(console->config->policy_path);
-        console->config->policy_path = text_copy(invocation->words[0]);
+        free(terminal->config->policy_path);
+        terminal->config->policy_path = text_copy(invocation->words[0]);
     }
-    return console_open(console, invocation, TERMINAL_QUIET,
-                        (struct agent_options){ .unverified = unverified }, err);
+    return terminal_open(terminal, invocation, TERMINAL_QUIET,
+                         (struct agent_options){ .unverified = unverified }, err);
 }
 
-static int check(const struct invocation *invocation, struct error *err)
+int rein_policy_check(const struct invocation *invocation, struct error *err)
 {
-    scoped(console) struct console console = { 0 };
-    if (open_on_file(&console, invocation, false, err) < 0)
+    scoped(terminal) struct terminal terminal = { 0 };
+    if (open_on_file(&terminal, invocation, false, err) < 0)
         return -1;
     scoped(json) json_object *report =
-        json_make("files", policy_files(agent_policy(console.agent)), "warnings",
-                  policy_lint(agent_policy(console.agent), agent_tools(console.agent)));
+        json_make("files", policy_files(agent_policy(terminal.agent)), "warnings",
+                  policy_lint(agent_policy(terminal.agent), agent_tools(terminal.agent)));
     if (invocation->json)
         return print_json(report, err);
     json_each(file, json_get(report, "files"))
@@ -34,12 +34,12 @@ static int check(const struct invocation *invocation, struct error *err)
     return 0;
 }
 
-static int test(const struct invocation *invocation, struct error *err)
+int rein_policy_test(const struct invocation *invocation, struct error *err)
 {
-    scoped(console) struct console console = { 0 };
-    if (open_on_file(&console, invocation, true, err) < 0)
+    scoped(terminal) struct terminal terminal = { 0 };
+    if (open_on_file(&terminal, invocation, true, err) < 0)
         return -1;
-    const struct agent *agent = console.agent;
+    const struct agent *agent = terminal.agent;
     scoped(json) json_object *results =
         policy_test(agent_policy(agent), sandbox_view(agent_sandbox(agent)), agent_tools(agent));
     size_t failed = 0;
@@ -69,12 +69,13 @@ static void print_verdict(const struct verdict *verdict)
                    json_string(part, "rule") ?: "no rule");
 }
 
-static int explain(const struct invocation *invocation, struct error *err)
+int rein_policy_explain(const struct invocation *invocation, struct error *err)
 {
-    scoped(console) struct console console = { 0 };
+    scoped(terminal) struct terminal terminal = { 0 };
     scoped(verdict) struct verdict verdict = { 0 };
-    if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0 ||
-        agent_judge(console.agent, invocation->words[0], invocation->words[1] ?: "{}", &verdict,
+    if (terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) <
+            0 ||
+        agent_judge(terminal.agent, invocation->words[0], invocation->words[1] ?: "{}", &verdict,
                     err) < 0)
         return -1;
     if (!invocation->json) {
@@ -87,20 +88,3 @@ static int explain(const struct invocation *invocation, struct error *err)
     json_set(shown, "parts", json_object_get(verdict.parts));
     return print_json(shown, err);
 }
-
-static int run(const struct invocation *invocation, struct error *err)
-{
-    static const struct action actions[] = { { "check", 0, 1, check },
-                                             { "explain", 1, 2, explain },
-                                             { "test", 0, 1, test },
-                                             { "replay", 1, 2, policy_replay },
-                                             { "suggest", 0, 1, policy_suggest },
-                                             { 0 } };
-    return action_run(&policy_command, actions, invocation, err);
-}
-
-const struct command policy_command = {
-    "policy",
-    "check [FILE]\nexplain TOOL [JSON]\ntest [FILE]\nreplay DRAFT [AUDIT-FILE]\nsuggest [AUDIT-FILE]",
-    "Check, explain and test the policy, and learn from its audit", NULL, run
-};

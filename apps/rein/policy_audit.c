@@ -3,7 +3,7 @@
 
 #include "base/lines.h"
 #include "base/text.h"
-#include "rein/actions.h"
+#include "rein/subcommands.h"
 
 enum { RECORD_LIMIT = 64 << 20, APPROVALS_NEEDED = 2 };
 
@@ -73,7 +73,7 @@ static void note_change(struct review *review, json_object *record, const struct
                        json_int(json_get(review->found, key), "count", 0) + 1));
 }
 
-int policy_replay(const struct invocation *invocation, struct error *err)
+int rein_policy_replay(const struct invocation *invocation, struct error *err)
 {
     scoped(config) struct config *config = flags_load_config(invocation->flags, err);
     scoped(policy) struct policy *draft =
@@ -113,7 +113,7 @@ static void note_answer(struct review *review, json_object *record, const struct
     }
 }
 
-int policy_suggest(const struct invocation *invocation, struct error *err)
+int rein_policy_suggest(const struct invocation *invocation, struct error *err)
 {
     scoped(config) struct config *config = flags_load_config(invocation->flags, err);
     scoped(policy) struct policy *policy = config ? policy_load(config, err) : NULL;

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "net/libcurl.h"
-#include "terminal/terminal.h"
+#include "rein/stdin.h"
+#include "rein/subcommands.h"
 
 static int read_piped(struct buffer *piped, struct cancel *cancel, struct error *err)
 {
@@ -36,23 +37,20 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
                : 0;
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+int rein_run(const struct invocation *invocation, struct error *err)
 {
     scoped(preload) struct preload preload = libcurl_preload();
-    scoped(console) struct console console = { 0 };
+    scoped(terminal) struct terminal terminal = { 0 };
     scoped(buffer) struct buffer prompt = { 0 };
     scoped(json) json_object *command = prompt_from_flags(invocation->flags, err), *end = NULL;
     if (!command || read_prompt(&prompt, invocation, err) < 0 ||
-        console_open(&console, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN,
-                     (struct agent_options){ .converses = true }, err) < 0 ||
-        begin_conversation(console.agent, flags_value(invocation->flags, "model"), err) < 0)
+        terminal_open(&terminal, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN,
+                      (struct agent_options){ .converses = true }, err) < 0 ||
+        begin_conversation(terminal.agent, flags_value(invocation->flags, "model"), err) < 0)
         return -1;
     json_set(command, "text", prompt.bytes);
-    if (agent_do(console.agent, take(command), &end, err) < 0 ||
-        terminal_check(console.terminal, err) < 0)
+    if (agent_do(terminal.agent, take(command), &end, err) < 0 ||
+        terminal_check(&terminal, err) < 0)
         return -1;
     return (int)json_int(end, "exit", FAULT_FAILED);
 }
-
-const struct command run_command = { "run", "PROMPT",
-                                     "Do one task; piped input is added to the prompt", NULL, run };

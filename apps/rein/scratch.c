@@ -17,15 +17,14 @@ int folder_copy(const char *from, const char *to, struct error *err)
 
 static void withdraw_grants(struct config *config)
 {
-    json_object *sandbox = json_get(config->written, "sandbox");
-    json_set(sandbox, "network", (bool)false);
-    json_each(mount, json_get(sandbox, "mounts"))
-        json_set(mount, "writable", (bool)false);
-    json_each(entry, config->chosen) {
-        json_object_object_del(entry, "network");
-        json_object_object_del(entry, "write");
+    config->commands_have_network = false;
+    each_mount(mount, config)
+        mount->writable = false;
+    each_entry(entry, config) {
+        entry->grants.network = false;
+        drop_strings(&entry->grants.write);
+        entry->grants.write = (struct strings){ 0 };
     }
-    config_parse(config);
 }
 
 int scratch_make(struct scratch *scratch, const struct config *config, const char *original,
@@ -40,17 +39,17 @@ int scratch_make(struct scratch *scratch, const struct config *config, const cha
     if ((original ? folder_copy(original, workspace, err) : folder_make(workspace, err)) < 0)
         return -1;
     unlink(git); /* as a file or a link, it leads back to the real repository */
-    scratch->console.config = config_copy(config, workspace);
-    scratch->console.config->trusted =
+    scratch->terminal.config = config_copy(config, workspace);
+    scratch->terminal.config->trusted =
         original && config->trusted && text_is(original, config->workspace);
     if (!keeps_grants)
-        withdraw_grants(scratch->console.config);
+        withdraw_grants(scratch->terminal.config);
     return 0;
 }
 
 void drop_scratch(struct scratch *scratch)
 {
-    drop_console(&scratch->console);
+    drop_terminal(&scratch->terminal);
     if (scratch->folder)
         folder_remove(scratch->folder, &(struct error){ 0 });
     free(scratch->folder);

@@ -1,8 +1,8 @@
 #include "base/text.h"
-#include "rein/actions.h"
 #include "rein/report.h"
+#include "rein/subcommands.h"
 
-static int list(const struct invocation *invocation, struct error *err)
+int rein_sessions_list(const struct invocation *invocation, struct error *err)
 {
     scoped(json) json_object *sessions = session_list();
     if (invocation->json)
@@ -50,11 +50,11 @@ static int write_page(const char *path, const char *folder, json_object *report,
     return file && fflush(file) == 0 && !ferror(file) ? 0 : fail(err, "cannot write %s: %m", path);
 }
 
-static int show(const struct invocation *invocation, struct error *err)
+int rein_sessions_show(const struct invocation *invocation, struct error *err)
 {
     bool is_page = flags_count(invocation->flags, "html");
     if (invocation->words[1] && !is_page)
-        return usage_of(&sessions_command, err);
+        return fail_with_usage("sessions", err);
     scoped(memory) char *folder = session_find(invocation->words[0], err);
     scoped(json) json_object *report =
         folder ? report_make(folder, &(struct listener){ print_notice, NULL }, err) : NULL;
@@ -79,7 +79,7 @@ static int stop_one(const char *id, struct error *err)
     return folder ? shipped_modules.sandbox->stop(folder, err) : -1;
 }
 
-static int stop(const struct invocation *invocation, struct error *err)
+int rein_sessions_stop(const struct invocation *invocation, struct error *err)
 {
     int stopped = stop_one(invocation->words[0], err);
     if (stopped >= 0)
@@ -87,7 +87,7 @@ static int stop(const struct invocation *invocation, struct error *err)
     return stopped < 0 ? -1 : 0;
 }
 
-static int remove_all(const struct invocation *invocation, struct error *err)
+int rein_sessions_rm(const struct invocation *invocation, struct error *err)
 {
     for (char **id = invocation->words; *id; id++)
         if (session_check_free(*id, err) < 0 || stop_one(*id, err) < 0 ||
@@ -95,20 +95,3 @@ static int remove_all(const struct invocation *invocation, struct error *err)
             return -1;
     return 0;
 }
-
-static int run(const struct invocation *invocation, struct error *err)
-{
-    static const struct action actions[] = { { "list", 0, 0, list },
-                                             { "show", 1, 2, show },
-                                             { "replay", 1, 1, sessions_replay },
-                                             { "stop", 1, 1, stop },
-                                             { "rm", 1, SIZE_MAX, remove_all },
-                                             { 0 } };
-    return action_run(&sessions_command, actions, invocation, err);
-}
-
-const struct command sessions_command = {
-    "sessions", "list\nshow ID [--html [FILE]]\nreplay ID\nstop ID\nrm ID...",
-    "List, show, replay, stop and remove sessions",
-    (const struct flag[]){ { "html", 0, NULL, "Show it as one web page" }, { 0 } }, run
-};

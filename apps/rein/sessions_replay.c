@@ -1,9 +1,9 @@
 /* A recorded session's calls, made again with today's plugins and policy. */
 #include "base/file.h"
 #include "base/text.h"
-#include "rein/actions.h"
 #include "rein/report.h"
 #include "rein/scratch.h"
+#include "rein/subcommands.h"
 
 enum { SHOWN_LENGTH = 1000 };
 
@@ -26,7 +26,7 @@ static void drop_replay(struct replay *replay)
 static void answer_as_before(void *context, json_object *event)
 {
     const struct replay *replay = context;
-    struct agent *agent = replay->scratch.console.agent;
+    struct agent *agent = replay->scratch.terminal.agent;
     if (!event_is(event, "approval"))
         return print_notice(NULL, event);
     const char *choice = replay->was_approved ? "yes" : "no";
@@ -48,7 +48,7 @@ static bool compare(const struct replay *replay, json_object *then, json_object 
         const char *before = json_dump(json_get(then, members[i]));
         scoped(memory) char *after =
             text_replace(json_dump(json_get(now, members[i])),
-                         replay->scratch.console.config->workspace, replay->original);
+                         replay->scratch.terminal.config->workspace, replay->original);
         if (text_is(before, after))
             continue;
         if (is_same)
@@ -63,7 +63,7 @@ static bool compare(const struct replay *replay, json_object *then, json_object 
 
 static void call_again(struct replay *replay, json_object *then)
 {
-    struct agent *agent = replay->scratch.console.agent;
+    struct agent *agent = replay->scratch.terminal.agent;
     const char *name = json_string(then, "name") ?: "";
     const struct tool *tool = tools_find(agent_tools(agent), name);
     if (text_is(name, "final_answer") ||
@@ -102,7 +102,7 @@ static void on_event(void *context, json_object *event)
     }
 }
 
-int sessions_replay(const struct invocation *invocation, struct error *err)
+int rein_sessions_replay(const struct invocation *invocation, struct error *err)
 {
     scoped(memory) char *folder = session_find(invocation->words[0], err);
     scoped(json) json_object *report =
@@ -121,10 +121,10 @@ int sessions_replay(const struct invocation *invocation, struct error *err)
     struct agent_options options = { .listener = { answer_as_before, &replay },
                                      .answerer = "replay" };
     if (scratch_make(&replay.scratch, config, source, replay.reaches_outside, err) < 0 ||
-        console_open(&replay.scratch.console, invocation, TERMINAL_QUIET, options, err) < 0)
+        terminal_open(&replay.scratch.terminal, invocation, TERMINAL_QUIET, options, err) < 0)
         return -1;
     scoped(memory) char *inputs = path_absolute(folder, "input"),
-                        *copy = path_absolute(agent_session(replay.scratch.console.agent)->folder,
+                        *copy = path_absolute(agent_session(replay.scratch.terminal.agent)->folder,
                                               "input");
     if ((file_exists(inputs) && folder_copy(inputs, copy, err) < 0) ||
         session_read(folder, &(struct listener){ on_event, &replay }, NULL, err) < 0 ||

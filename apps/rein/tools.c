@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "terminal/command.h"
+#include "rein/subcommands.h"
 
 static void print_tool(const struct tool *tool, bool is_offered)
 {
@@ -18,22 +18,18 @@ static void print_tool(const struct tool *tool, bool is_offered)
                (int)strcspn(tool->description, "\n"), tool->description);
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+int rein_tools(const struct invocation *invocation, struct error *err)
 {
-    scoped(console) struct console console = { 0 };
-    if (invocation->word_count)
-        return usage_of(&tools_command, err);
-    if (console_open(&console, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
+    scoped(terminal) struct terminal terminal = { 0 };
+    if (terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
         return -1;
     scoped(json) json_object *list = json_object_new_array();
-    for (size_t i = 0; i < agent_tools(console.agent)->count; i++) {
-        const struct tool *tool = agent_tools(console.agent)->items[i];
+    for (size_t i = 0; i < agent_tools(terminal.agent)->count; i++) {
+        const struct tool *tool = agent_tools(terminal.agent)->items[i];
         if (invocation->json)
             json_push(list, tool_describe(tool));
         else
-            print_tool(tool, tools_find(agent_offered(console.agent), tool->name));
+            print_tool(tool, tools_find(agent_offered(terminal.agent), tool->name));
     }
     return invocation->json ? print_json(list, err) : 0;
 }
-
-const struct command tools_command = { "tools", "", "List the chosen plugins' tools", NULL, run };

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "terminal/command.h"
+#include "rein/subcommands.h"
 
 enum { SHOWN_LIMIT = 1 << 20 };
 
@@ -33,10 +33,8 @@ static bool is_confirmed(const struct invocation *invocation)
            (text_is(answer, "y\n") || text_is(answer, "yes\n"));
 }
 
-static int run(const struct invocation *invocation, struct error *err)
+int rein_trust(const struct invocation *invocation, struct error *err)
 {
-    if (invocation->word_count)
-        return usage_of(&trust_command, err);
     scoped(config) struct config *config = flags_load_config(invocation->flags, err);
     if (!config)
         return -1;
@@ -59,8 +57,3 @@ static int run(const struct invocation *invocation, struct error *err)
     puts("Trusted, until any of these files changes. `rein trust --revoke` undoes it.");
     return 0;
 }
-
-const struct command trust_command = {
-    "trust", "", "Show the workspace's .rein/ and skills, and let them take effect",
-    (const struct flag[]){ { "revoke", 0, NULL, "Trust it no longer" }, { 0 } }, run
-};

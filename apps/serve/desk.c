@@ -136,7 +136,7 @@ int desk_wake(struct desk *desk, bool converses, struct error *err)
 {
     struct agent_options options = { .listener = { on_event, desk },
                                      .answerer = "http",
-                                     .approval_seconds = desk->hub->approval_seconds,
+                                     .approval_seconds = desk->hub->settings.approval_seconds,
                                      .cancel = &desk->cancel,
                                      .session = desk->id,
                                      .yes = desk->hub->yes };

@@ -15,7 +15,7 @@ static struct desk *wake(struct hub *hub, const char *id, enum purpose purpose, 
     if (purpose != TO_CREATE && !file_exists(workspace))
         error_set(err, FAULT_USAGE, "there is no session `%s`; make one with POST /v1/sessions",
                   id);
-    else if (purpose != TO_DELETE && hub->count >= hub->session_limit)
+    else if (purpose != TO_DELETE && hub->count >= hub->settings.session_limit)
         error_set(err, FAULT_LIMIT,
                   "%zu sessions are live; delete one, or raise serve.max_sessions", hub->count);
     else if (folder_make(workspace, err) == 0)

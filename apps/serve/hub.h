@@ -3,14 +3,20 @@
 #pragma once
 #include "serve/desk.h"
 
+/* The config's `serve`. Its texts are borrowed, and may be NULL. */
+struct serve_settings {
+    const char *workspaces, *tls_certificate, *tls_key;
+    size_t session_limit, body_limit, upload_limit;
+    double idle_seconds, approval_seconds, drain_seconds;
+};
+
 struct hub {
     const struct config *config;
+    struct serve_settings settings;
     const char *token, *model;
     char *workspaces;
     json_object *contract; /* the OpenAPI file, whose schemas requests must fit */
     bool yes;
-    size_t session_limit, body_limit, upload_limit;
-    double idle_seconds, approval_seconds;
     atomic_bool is_draining, is_closing;
     atomic_int jobs;
     _Atomic time_t status_changed;

@@ -50,12 +50,15 @@ static void announce(int listener, bool is_secure)
             is_secure ? "s" : "", host, port);
 }
 
-static int read_pem(json_object *settings, const char *key, struct buffer *pem, struct error *err)
+static int read_tls(const struct serve_settings *settings, struct buffer *certificate,
+                    struct buffer *key, struct error *err)
 {
-    if (!json_has(settings, "tls_certificate") && !json_has(settings, "tls_key"))
-        return 0;
-    return json_has(settings, key) ? file_read(json_string(settings, key), PEM_LIMIT, pem, err)
-                                   : fail_usage(err, "TLS needs serve.%s too", key);
+    if (!settings->tls_certificate)
+        return settings->tls_key ? fail_usage(err, "TLS needs serve.tls_certificate too") : 0;
+    if (file_read(settings->tls_certificate, PEM_LIMIT, certificate, err) < 0)
+        return -1;
+    return settings->tls_key ? file_read(settings->tls_key, PEM_LIMIT, key, err)
+                             : fail_usage(err, "TLS needs serve.tls_key too");
 }
 
 /* A NUL would cut a path short, so that it named another route or file. Emptied, it names none. */
@@ -66,15 +69,13 @@ static size_t unescape(void *, struct MHD_Connection *, char *text)
     return MHD_http_unescape(text);
 }
 
-static int serve(struct hub *hub, const struct launch *launch, struct error *err)
+static int serve(struct hub *hub, const struct invocation *invocation, struct error *err)
 {
-    json_object *settings = json_get(launch->config->written, "serve");
-    double drain_seconds = json_number(settings, "drain_seconds", 0);
+    const struct serve_settings *settings = &hub->settings;
     scoped(buffer) struct buffer certificate = { 0 }, key = { 0 };
-    if (read_pem(settings, "tls_certificate", &certificate, err) < 0 ||
-        read_pem(settings, "tls_key", &key, err) < 0)
+    if (read_tls(settings, &certificate, &key, err) < 0)
         return -1;
-    int listener = listen_on(flags_value(launch->flags, "listen") ?: "127.0.0.1:8700", err);
+    int listener = listen_on(flags_value(invocation->flags, "listen") ?: "127.0.0.1:8700", err);
     if (listener < 0)
         return -1;
     struct MHD_OptionItem tls[] = { { key.bytes ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
@@ -87,25 +88,44 @@ static int serve(struct hub *hub, const struct launch *launch, struct error *err
         0, NULL, NULL, on_request, hub, MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_UNESCAPE_CALLBACK, unescape,
         NULL, MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)(2 * hub->session_limit + SPARE_CONNECTIONS), MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)(2 * settings->session_limit + SPARE_CONNECTIONS), MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)SILENCE_SECONDS, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
     if (!daemon)
         return fail(err, "cannot start the server%s",
                     key.bytes ? "; check serve.tls_certificate and serve.tls_key" : "");
     announce(listener, key.bytes);
-    while (cancel_sleep(launch->stop, hub->idle_seconds < 1 ? hub->idle_seconds : 1, err) == 0)
-        hub_expire(hub, hub->idle_seconds);
-    hub_drain(hub, drain_seconds);
+    while (cancel_sleep(invocation->cancel, settings->idle_seconds < 1 ? settings->idle_seconds : 1,
+                        err) == 0)
+        hub_expire(hub, settings->idle_seconds);
+    hub_drain(hub, settings->drain_seconds);
     MHD_stop_daemon(daemon);
     hub_close(hub);
     return 0;
 }
 
-static int run(const struct launch *launch, struct error *err)
+static struct serve_settings settings_of(json_object *written)
 {
-    json_object *settings = json_get(launch->config->written, "serve");
+    return (struct serve_settings){
+        .workspaces = json_string(written, "workspaces"),
+        .tls_certificate = json_string(written, "tls_certificate"),
+        .tls_key = json_string(written, "tls_key"),
+        .session_limit = (size_t)json_int(written, "max_sessions", 0),
+        .body_limit = (size_t)json_int(written, "body_kb", 0) << 10,
+        .upload_limit = (size_t)json_int(written, "upload_mb", 0) << 20,
+        .idle_seconds = json_number(written, "idle_seconds", 0),
+        .approval_seconds = json_number(written, "approval_seconds", 0),
+        .drain_seconds = json_number(written, "drain_seconds", 0),
+    };
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+    scoped(config) struct config *config = program_load_config(invocation, err);
+    if (!config)
+        return -1;
+    struct serve_settings settings = settings_of(json_get(config->written, "serve"));
     const char *given = getenv("REIN_TOKEN");
-    if (launch->word_count)
+    if (invocation->word_count)
         return fail_usage(err, "`rein serve` takes only flags; see `rein serve --help`");
     if (text_is_blank(given))
         return fail_usage(err, "set REIN_TOKEN to a secret, for clients to send as a bearer token");
@@ -113,29 +133,25 @@ static int run(const struct launch *launch, struct error *err)
                         *contract_path = place_installed("share/rein/openapi.yaml");
     /* Beside rein's own state, which no sandbox shows. */
     scoped(memory) char *usual = place_state("../rein-workspaces"), *workspaces = NULL;
-    const char *wanted = json_string(settings, "workspaces") ?: usual;
+    const char *wanted = settings.workspaces ?: usual;
     scoped(document) struct document contract = { 0 };
-    if (program_check_setup(launch, err) < 0 ||
+    if (program_check_setup(config, invocation->cancel, err) < 0 ||
         document_load(&contract, contract_path, NULL, err) < 0 || folder_make(wanted, err) < 0)
         return -1;
     if (!(workspaces = realpath(wanted, NULL)))
         return fail(err, "cannot use %s: %m; set serve.workspaces", wanted);
 
-    struct hub hub = { .config = launch->config,
+    struct hub hub = { .config = config,
+                       .settings = settings,
                        .token = token,
-                       .model = flags_value(launch->flags, "model"),
+                       .model = flags_value(invocation->flags, "model"),
                        .workspaces = workspaces,
                        .contract = contract.root,
-                       .yes = flags_count(launch->flags, "yes"),
-                       .session_limit = (size_t)json_int(settings, "max_sessions", 0),
-                       .body_limit = (size_t)json_int(settings, "body_kb", 0) << 10,
-                       .upload_limit = (size_t)json_int(settings, "upload_mb", 0) << 20,
-                       .idle_seconds = json_number(settings, "idle_seconds", 0),
-                       .approval_seconds = json_number(settings, "approval_seconds", 0),
+                       .yes = flags_count(invocation->flags, "yes"),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER,
                        .status_changed = time(NULL) };
-    return serve(&hub, launch, err);
+    return serve(&hub, invocation, err);
 }
 
 int main(int, char **argv)

@@ -166,7 +166,8 @@ static bool is_authorized(const struct exchange *exchange)
 static int check_size(struct exchange *exchange, size_t size)
 {
     bool is_upload = exchange->route->handle == put_file;
-    if (size <= (is_upload ? exchange->hub->upload_limit : exchange->hub->body_limit))
+    if (size <=
+        (is_upload ? exchange->hub->settings.upload_limit : exchange->hub->settings.body_limit))
         return 0;
     return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
                   is_upload ? "the file is over serve.upload_mb"
@@ -244,7 +245,8 @@ enum MHD_Result on_request(void *context, struct MHD_Connection *connection, con
     if (*length) {
         take_body(exchange, bytes, *length);
         *length = 0;
-        return exchange->received / 2 > exchange->hub->upload_limit + exchange->hub->body_limit
+        return exchange->received / 2 >
+                       exchange->hub->settings.upload_limit + exchange->hub->settings.body_limit
                    ? MHD_NO
                    : MHD_YES;
     }

@@ -10,7 +10,7 @@ struct flag {
     const char *help;
 };
 
-/* The flags that every command takes. */
+/* The flags that every subcommand takes. */
 extern const struct flag common_flags[];
 
 struct flags {

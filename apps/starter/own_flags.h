@@ -1,4 +1,5 @@
-/* The flags of the front ends here. `rein` needs them too, to find the command and to give help. */
+/* Flags of subcommands that are programs of their own. `rein` needs them to find the subcommand
+ * and to give help. */
 #pragma once
 #include "starter/flags.h"
 

@@ -1,22 +1,27 @@
-/* The start of a front end that is a program of its own. `rein` checks the command line, answers
- * --help, and hands over with the same arguments (cli/commands/handover.c). */
+/* How each of rein's programs starts: read the command line, catch signals, run, and report. */
 #pragma once
 #include "starter/commands.h"
 
-struct launch {
+/* What the command line asks of a subcommand. */
+struct invocation {
     const struct flags *flags;
-    char **words; /* after the command's name, ending in NULL */
+    char **words; /* after the subcommand's name, ending in NULL */
     size_t word_count;
-    const struct config *config;
-    struct cancel *stop; /* SIGINT, SIGTERM and SIGHUP request it */
+    struct cancel *cancel; /* SIGINT, SIGTERM and SIGHUP request it */
+    bool json;             /* --json */
 };
 
-/* Gives the exit status, or -1 for program_main to report `err`. */
-typedef int program_fn(const struct launch *launch, struct error *err);
+/* Gives the exit status, or -1 for the starter to report `err`. */
+typedef int subcommand_fn(const struct invocation *invocation, struct error *err);
 
-/* All of a program's `main`. `flags` are the command's own, and may be NULL. */
-int program_main(char **argv, const struct flag *flags, program_fn *run);
+/* All of a program's `main`. `own` are the subcommand's own flags, and may be NULL. */
+int program_main(char **argv, const struct flag *own, subcommand_fn *run);
+/* Its middle part, for `rein`, which must read the flags itself to find the subcommand. */
+int program_run(const struct flags *flags, subcommand_fn *run, struct error *err);
+
+/* The config of a program that only `rein SUBCOMMAND` should start. */
+struct config *program_load_config(const struct invocation *invocation, struct error *err);
 
 /* For a program that opens many sessions: open one now, so that a bad policy or plugin is told
  * once and at the start, and allow as many descriptors as the system does. */
-int program_check_setup(const struct launch *launch, struct error *err);
+int program_check_setup(const struct config *config, struct cancel *cancel, struct error *err);

@@ -6,19 +6,7 @@
 
 #include "base/file.h"
 #include "terminal/draw.h"
-#include "terminal/progress.h"
 #include "terminal/question.h"
-
-struct terminal {
-    enum terminal_mode mode;
-    struct cancel *cancel;
-    struct agent *agent;
-    struct screen *screen;
-    struct progress progress;
-    int tty;          /* the controlling terminal, or -1 */
-    int stdout_error; /* an errno, or 0 */
-    struct buffer typed;
-};
 
 static bool stdout_and_stderr_share_a_terminal(void)
 {
@@ -27,40 +15,7 @@ static bool stdout_and_stderr_share_a_terminal(void)
            fstat(STDERR_FILENO, &errors) == 0 && out.st_rdev == errors.st_rdev;
 }
 
-struct terminal *terminal_open(const struct config *config, enum terminal_mode mode,
-                               struct cancel *cancel)
-{
-    struct screen *screen = screen_open(mode == TERMINAL_CHAT ? STDOUT_FILENO : STDERR_FILENO);
-    struct terminal *terminal = allocate(sizeof *terminal);
-    *terminal = (struct terminal){
-        .mode = mode,
-        .cancel = cancel,
-        .screen = screen,
-        .progress = {
-            .screen = screen,
-            .shows_reasoning = config->reasoning == REASONING_SHOW,
-            /* Which reply is the answer is known only at the end. On one terminal it is all the
-             * same, so the reply may stream. */
-            .streams_text = mode == TERMINAL_CHAT || stdout_and_stderr_share_a_terminal(),
-        },
-        .tty = open("/dev/tty", O_RDWR | O_CLOEXEC),
-    };
-    return terminal;
-}
-
-void drop_terminal(struct terminal **pointer)
-{
-    struct terminal *terminal = take(*pointer);
-    if (!terminal)
-        return;
-    drop_progress(&terminal->progress);
-    drop_screen(&terminal->screen);
-    drop_fd(&terminal->tty);
-    drop_buffer(&terminal->typed);
-    free(terminal);
-}
-
-int terminal_print_json(json_object *value)
+static int write_json(json_object *value)
 {
     /* What text_escape writes is JSON too, except for DEL. */
     scoped(buffer) struct buffer line = { 0 };
@@ -75,6 +30,11 @@ int terminal_print_json(json_object *value)
     return fd_write_all(STDOUT_FILENO, line.bytes, line.length);
 }
 
+int print_json(json_object *value, struct error *err)
+{
+    return write_json(value) < 0 ? fail(err, "cannot write to stdout: %m") : 0;
+}
+
 static void check_write(struct terminal *terminal, int written)
 {
     if (written >= 0 || terminal->stdout_error)
@@ -83,10 +43,10 @@ static void check_write(struct terminal *terminal, int written)
     cancel_request(terminal->cancel);
 }
 
-static int print_answer(const struct terminal *terminal, json_object *end)
+static int print_outcome(const struct terminal *terminal, json_object *end)
 {
     if (json_has(end, "answer"))
-        return terminal_print_json(json_get(end, "answer"));
+        return write_json(json_get(end, "answer"));
     if (terminal->progress.streams_text)
         return 0;
     json_object *text = json_get(end, "text");
@@ -108,7 +68,7 @@ static void end_turn(struct terminal *terminal, json_object *end)
     struct screen *screen = terminal->screen;
     screen_flush(screen);
     if (terminal->mode == TERMINAL_RUN)
-        check_write(terminal, print_answer(terminal, end));
+        check_write(terminal, print_outcome(terminal, end));
     /* After a failed write the turn ends as interrupted, which is not the cause to name. */
     if (json_string(end, "error") && !terminal->stdout_error)
         screen_aside(screen, RED, "rein: %s", json_string(end, "error"));
@@ -135,7 +95,7 @@ static void on_event(void *context, json_object *event)
     if (event_is(event, "approval"))
         ask(terminal, event);
     else if (terminal->mode == TERMINAL_JSON)
-        check_write(terminal, terminal_print_json(event));
+        check_write(terminal, write_json(event));
     else if (event_is(event, "notice"))
         screen_aside(terminal->screen, YELLOW, "rein: %s", json_string(event, "text") ?: "");
     else if (shows_progress(terminal))
@@ -148,14 +108,56 @@ static void on_event(void *context, json_object *event)
         check_write(terminal, written);
 }
 
-struct agent *terminal_open_agent(struct terminal *terminal, const struct config *config,
-                                  struct agent_options options, struct error *err)
+static void open_screen(struct terminal *terminal, enum terminal_mode mode)
 {
+    terminal->mode = mode;
+    terminal->screen = screen_open(mode == TERMINAL_CHAT ? STDOUT_FILENO : STDERR_FILENO);
+    terminal->progress = (struct progress){
+        .screen = terminal->screen,
+        .shows_reasoning = terminal->config->reasoning == REASONING_SHOW,
+        /* Which reply is the last is known only at the end. On one terminal it is all the same, so
+         * the reply may stream. */
+        .streams_text = mode == TERMINAL_CHAT || stdout_and_stderr_share_a_terminal(),
+    };
+    terminal->tty = open("/dev/tty", O_RDWR | O_CLOEXEC);
+}
+
+int terminal_open(struct terminal *terminal, const struct invocation *invocation,
+                  enum terminal_mode mode, struct agent_options options, struct error *err)
+{
+    const struct flags *flags = invocation->flags;
+    if (!terminal->config && !(terminal->config = flags_load_config(flags, err)))
+        return -1;
+    if (flags_count(flags, "continue") && flags_count(flags, "session"))
+        return fail_usage(err, "--continue and --session both choose a session; give one");
+    scoped(memory) char *latest = NULL;
+    if (flags_count(flags, "continue") &&
+        !(latest = session_latest(terminal->config->workspace, err)))
+        return -1;
+
+    open_screen(terminal, mode);
+    if (terminal->config->ignored)
+        text_print(stderr, "rein: this workspace's .rein/ is not trusted, so it can only tighten "
+                           "the policy; `rein trust` shows it\n");
     if (!options.listener.on_event) {
         options.listener = (struct listener){ on_event, terminal };
         options.answerer = terminal->tty >= 0 ? "terminal" : NULL;
     }
-    return terminal->agent = agent_open(config, &options, err);
+    options.cancel = terminal->cancel = invocation->cancel;
+    options.session = latest ?: flags_value(flags, "session");
+    options.yes |= flags_count(flags, "yes") > 0;
+    return (terminal->agent = agent_open(terminal->config, &options, err)) ? 0 : -1;
+}
+
+void drop_terminal(struct terminal *terminal)
+{
+    drop_agent(&terminal->agent);
+    if (terminal->screen)
+        drop_fd(&terminal->tty);
+    drop_progress(&terminal->progress);
+    drop_screen(&terminal->screen);
+    drop_buffer(&terminal->typed);
+    drop_config(&terminal->config);
 }
 
 int terminal_check(const struct terminal *terminal, struct error *err)
@@ -163,14 +165,4 @@ int terminal_check(const struct terminal *terminal, struct error *err)
     if (terminal->stdout_error)
         return fail(err, "cannot write to stdout: %s", strerror(terminal->stdout_error));
     return 0;
-}
-
-struct screen *terminal_screen(struct terminal *terminal)
-{
-    return terminal->screen;
-}
-
-char *terminal_take_typed(struct terminal *terminal)
-{
-    return buffer_take(&terminal->typed);
 }

@@ -1,24 +1,38 @@
-/* The terminal as a front end: it draws events and asks for approvals. */
+/* A session in a terminal: its events are drawn there, and its approvals asked for there. */
 #pragma once
-#include "terminal/command.h"
+#include "starter/program.h"
+#include "terminal/progress.h"
 
-/* If stdout cannot be written, it requests `cancel`, and terminal_check then says why. */
-struct terminal *terminal_open(const struct config *config, enum terminal_mode mode,
-                               struct cancel *cancel);
-void drop_terminal(struct terminal **terminal);
+enum terminal_mode {
+    TERMINAL_QUIET, /* notices and approvals alone, for subcommands that print their own result */
+    TERMINAL_RUN,   /* the answer on stdout, progress on stderr */
+    TERMINAL_JSON,  /* events on stdout, one a line */
+    TERMINAL_CHAT,
+};
 
-/* Open an agent whose events this terminal draws, unless `options` names another listener. */
-struct agent *terminal_open_agent(struct terminal *terminal, const struct config *config,
-                                  struct agent_options options, struct error *err);
+/* Start with it zeroed, but perhaps for `config`, which it then owns. */
+struct terminal {
+    struct config *config;
+    struct agent *agent;
+    struct screen *screen; /* where progress goes: stdout in a chat, else stderr */
+    struct buffer typed;   /* keys that approval prompts have set aside */
 
-/* -1 if something could not be written to stdout. */
+    /* The rest is for terminal.c alone. */
+    enum terminal_mode mode;
+    struct cancel *cancel;
+    struct progress progress;
+    int tty;          /* the controlling terminal, or -1 */
+    int stdout_error; /* an errno, or 0 */
+};
+
+/* Load the config, unless there is one, and open the agent. Fills in `options` from --session,
+ * --continue and --yes, and with the terminal as the listener unless they name another. */
+int terminal_open(struct terminal *terminal, const struct invocation *invocation,
+                  enum terminal_mode mode, struct agent_options options, struct error *err);
+void drop_terminal(struct terminal *terminal);
+
+/* -1 if an event could not be written to stdout, which also cancels the work. */
 int terminal_check(const struct terminal *terminal, struct error *err);
 
-/* Where progress goes: stdout in a chat, else stderr. Borrowed. */
-struct screen *terminal_screen(struct terminal *terminal);
-
-/* The keys that approval prompts have set aside since the last call. */
-char *terminal_take_typed(struct terminal *terminal);
-
 /* Write a value to stdout as one line, with all that could steer a terminal as \u escapes. */
-int terminal_print_json(json_object *value);
+int print_json(json_object *value, struct error *err);
