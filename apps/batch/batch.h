@@ -27,5 +27,5 @@ char *task_digest(json_object *task, json_object *inputs);
 bool result_contradicts(json_object *result, json_object *task, json_object *inputs);
 
 /* kubernetes.c */
-int job_print(const struct invocation *invocation, const char *tasks, const char *out, long shards,
-              struct error *err);
+int kubernetes_print(const struct invocation *invocation, const char *tasks, const char *out,
+                     long shards, struct error *err);

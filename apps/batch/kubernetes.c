@@ -64,8 +64,8 @@ static json_object *command_of(const struct invocation *invocation, const char *
     return command;
 }
 
-int job_print(const struct invocation *invocation, const char *tasks, const char *out, long shards,
-              struct error *err)
+int kubernetes_print(const struct invocation *invocation, const char *tasks, const char *out,
+                     long shards, struct error *err)
 {
     scoped(memory) char *volume = path_parent(tasks);
     while (!path_within(out, volume)) {

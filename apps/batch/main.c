@@ -10,7 +10,7 @@
 #include "schema/schema.h"
 #include "starter/own_flags.h"
 
-enum { JOB_LIMIT = 1000, SHARD_LIMIT = 100000, BAR_WIDTH = 30, TOO_MANY_REQUESTS = 429 };
+enum { WORKER_LIMIT = 1000, SHARD_LIMIT = 100000, BAR_WIDTH = 30, TOO_MANY_REQUESTS = 429 };
 
 struct batch {
     const struct invocation *invocation;
@@ -87,7 +87,7 @@ static json_object *attempt(struct worker *worker, const struct config *config, 
     return end;
 }
 
-/* Every further answer would be paid for and lost. */
+/* Every further result would be paid for and lost. */
 static int give_up(struct batch *batch, struct error *err)
 {
     batch->cannot_store = true;
@@ -194,12 +194,12 @@ static void *work(void *context)
     return NULL;
 }
 
-static int work_through(struct batch *batch, long jobs, struct error *err)
+static int work_through(struct batch *batch, long worker_count, struct error *err)
 {
-    scoped(memory) struct worker *workers = allocate((size_t)jobs * sizeof *workers);
+    scoped(memory) struct worker *workers = allocate((size_t)worker_count * sizeof *workers);
     struct worker *next = workers;
     pthread_mutex_lock(&batch->lock);
-    for (; next < workers + jobs && cancel_open(&next->cancel, err) == 0; next++) {
+    for (; next < workers + worker_count && cancel_open(&next->cancel, err) == 0; next++) {
         next->batch = batch;
         if (pthread_create(&next->thread, NULL, work, next))
             break;
@@ -240,8 +240,8 @@ static json_object *shard_of(json_object *tasks, long shards, struct error *err)
 static int run(const struct invocation *invocation, struct error *err)
 {
     const struct flags *flags = invocation->flags;
-    bool prints_job = flags_count(flags, "kubernetes");
-    long jobs = 4, shards = prints_job ? 10 : 1;
+    bool is_for_kubernetes = flags_count(flags, "kubernetes");
+    long worker_count = 4, shards = is_for_kubernetes ? 10 : 1;
     scoped(config) struct config *config = program_load_config(invocation, err);
     if (!config)
         return -1;
@@ -249,14 +249,14 @@ static int run(const struct invocation *invocation, struct error *err)
         return fail_usage(
             err,
             "usage: rein batch TASKS.jsonl --out DIR [--jobs N]; each line names its own files");
-    if (flags_number(flags, "jobs", 1, JOB_LIMIT, &jobs, err) < 0 ||
+    if (flags_number(flags, "jobs", 1, WORKER_LIMIT, &worker_count, err) < 0 ||
         flags_number(flags, "shards", 1, SHARD_LIMIT, &shards, err) < 0)
         return -1;
     scoped(memory) char *here = get_current_dir_name(),
                         *path = path_absolute(here ?: "/", invocation->words[0]);
     scoped(memory) char *named = path_absolute(here ?: "/", flags_value(flags, "out")), *out = NULL;
-    if (prints_job)
-        return job_print(invocation, path, named, shards, err);
+    if (is_for_kubernetes)
+        return kubernetes_print(invocation, path, named, shards, err);
 
     const char *schema_path = flags_value(flags, "schema");
     scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
@@ -273,7 +273,7 @@ static int run(const struct invocation *invocation, struct error *err)
         return fail(err, "cannot use %s: %m", named);
     return work_through(&(struct batch){ invocation, config, invocation->words[0], out,
                                          PTHREAD_MUTEX_INITIALIZER, tasks, .notices = notices },
-                        jobs, err);
+                        worker_count, err);
 }
 
 int main(int, char **argv)

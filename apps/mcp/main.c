@@ -205,14 +205,14 @@ static void serve_all(struct service *service)
 {
     for (json_object *request; (request = peer_next(&service->peer)); json_object_put(request)) {
         service->params = json_get(request, "params");
-        scoped(json) json_object *answer = serve(service, json_string(request, "method"));
-        const char *key = json_has(answer, "code") ? "error" : "result";
-        if (is_modern(service) && !json_has(answer, "code")) {
-            json_set(answer, "resultType", json_string(answer, "resultType") ?: "complete");
-            json_set(answer, "_meta", json_make(META "serverInfo", server_info()));
+        scoped(json) json_object *response = serve(service, json_string(request, "method"));
+        const char *key = json_has(response, "code") ? "error" : "result";
+        if (is_modern(service) && !json_has(response, "code")) {
+            json_set(response, "resultType", json_string(response, "resultType") ?: "complete");
+            json_set(response, "_meta", json_make(META "serverInfo", server_info()));
         }
         if (!service->peer.work.requested)
-            peer_answer(&service->peer, request, key, take(answer));
+            peer_respond(&service->peer, request, key, take(response));
         service->params = NULL;
     }
 }

@@ -19,7 +19,7 @@ void peer_send(struct peer *peer, json_object *given)
     pthread_mutex_unlock(&peer->writing);
 }
 
-void peer_answer(struct peer *peer, json_object *request, const char *key, json_object *value)
+void peer_respond(struct peer *peer, json_object *request, const char *key, json_object *value)
 {
     json_object *message = json_make(key, value);
     json_object_object_add(message, "id", json_object_get(json_get(request, "id")));
@@ -59,12 +59,13 @@ static void take_line(struct peer *peer, const struct lines *lines)
     scoped(json) json_object *message =
         lines->is_cut ? NULL : json_parse_object(lines->text, lines->length, &err);
     if (!message)
-        peer_answer(peer, NULL, "error", json_make("code", PARSE_ERROR, "message", err.text));
+        peer_respond(peer, NULL, "error", json_make("code", PARSE_ERROR, "message", err.text));
     else if (text_is(json_string(message, "method"), "ping"))
-        peer_answer(peer, message, "result", json_object_new_object());
+        peer_respond(peer, message, "result", json_object_new_object());
     else if ((message = file_away(peer, take(message))))
-        peer_answer(peer, message, "error",
-                    json_make("code", INVALID_REQUEST, "message", "too many requests are waiting"));
+        peer_respond(
+            peer, message, "error",
+            json_make("code", INVALID_REQUEST, "message", "too many requests are waiting"));
 }
 
 static void *read_messages(void *context)

@@ -27,10 +27,10 @@ struct peer {
 
 int peer_open(struct peer *peer, struct cancel *stop, struct error *err);
 void peer_close(struct peer *peer);
-/* The next request, or NULL once the client has left and all is answered. */
+/* The next request, or NULL once the client has left and every request has its response. */
 json_object *peer_next(struct peer *peer);
 /* These take their last argument. */
 void peer_send(struct peer *peer, json_object *message);
-void peer_answer(struct peer *peer, json_object *request, const char *key, json_object *value);
+void peer_respond(struct peer *peer, json_object *request, const char *key, json_object *value);
 /* The result of a request to the client; NULL if it fails or the work is cancelled. */
 json_object *peer_ask(struct peer *peer, const char *method, json_object *params);

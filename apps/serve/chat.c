@@ -15,7 +15,7 @@ static json_object *completion_of(const struct exchange *exchange, json_object *
                                   json_object *usage)
 {
     bool is_chunk = json_flag(exchange->json, "stream", false);
-    return json_make("id", exchange->desk->id, "object",
+    return json_make("id", exchange->live->id, "object",
                      is_chunk ? "chat.completion.chunk" : "chat.completion", "created", time(NULL),
                      "model", MODEL_NAME, "choices", choices, "usage", usage);
 }
@@ -150,15 +150,15 @@ static void send_end(struct exchange *exchange, json_object *end, bool has_text)
     buffer_add_text(&exchange->unsent, "data: [DONE]\n\n");
 }
 
-static void format_chunk(void *context, const struct told *told)
+static void format_chunk(void *context, const struct numbered_event *numbered)
 {
     struct exchange *exchange = context;
     scoped(json) json_object *event =
-        json_parse_record(told->text, strlen(told->text), &exchange->refusal);
+        json_parse_record(numbered->text, strlen(numbered->text), &exchange->refusal);
     /* With a schema, the model's prose is not the answer. */
     bool is_live =
         text_is(json_text(json_dig(exchange->json, "response_format", "type")) ?: "text", "text");
-    if (told->is_end)
+    if (numbered->is_end)
         return send_end(exchange, event, !is_live);
     if (!is_live || follow_text(exchange, event))
         return;
@@ -166,8 +166,8 @@ static void format_chunk(void *context, const struct told *told)
         exchange,
         "the model's reply broke off and began differently when it was tried again, so the text that you have is void");
     exchange->has_ended = true;
-    exchange->desk->is_doomed = true;
-    desk_interrupt(exchange->desk);
+    exchange->live->is_doomed = true;
+    live_interrupt(exchange->live);
 }
 
 /* ---- Routes ---- */
@@ -195,7 +195,7 @@ enum MHD_Result complete_chat(struct exchange *exchange)
     if (!hold_session(exchange))
         return respond_refusal(exchange);
     exchange->must_not_repeat = true;
-    if (!exchange_start(exchange, chat_job, exchange->json))
+    if (!exchange_start(exchange, chat_work, exchange->json))
         return respond_refusal(exchange);
     if (json_flag(exchange->json, "stream", false)) {
         exchange->format = format_chunk;

@@ -1,7 +1,7 @@
 /* The agent as a model, for any OpenAI client. A request brings its whole history, so it gets a
  * session that passes, unless it answers calls that such a session is waiting on. */
 #pragma once
-#include "serve/desk.h"
+#include "serve/live.h"
 
 /* ---- chat_request.c: a request that fits ChatRequest in the OpenAPI file ---- */
 
@@ -17,8 +17,8 @@ bool message_is(json_object *message, const char *role);
 /* The message as an event of the log, or NULL if it is an instruction. */
 json_object *message_to_event(json_object *message);
 
-/* ---- chat_job.c ---- */
+/* ---- chat_turn.c ---- */
 
-/* The request's `resumes` is true if its last messages are results that the desk waits for. Only an
- * `end` with `exit` 0 has `pending` calls, and their ids are the ones for the client. */
-job_fn chat_job;
+/* The request's `resumes` is true if its last messages are results that the session waits for. Only
+ * an `end` with `exit` 0 has `pending` calls, and their ids are the ones for the client. */
+work_fn chat_work;

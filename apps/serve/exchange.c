@@ -53,7 +53,7 @@ enum MHD_Result respond_refusal(struct exchange *exchange)
 
 bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose)
 {
-    if ((exchange->desk = hub_find(exchange->hub, id, purpose, &exchange->refusal)))
+    if ((exchange->live = server_find(exchange->server, id, purpose, &exchange->refusal)))
         return true;
     enum fault fault = exchange->refusal.fault;
     exchange->refusal_status = fault == FAULT_LIMIT   ? MHD_HTTP_TOO_MANY_REQUESTS
@@ -63,22 +63,22 @@ bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpo
     return false;
 }
 
-bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request)
+bool exchange_start(struct exchange *exchange, work_fn *work, json_object *request)
 {
-    if (desk_start(exchange->desk, job, request, &exchange->position, &exchange->refusal) == 0)
+    if (live_start(exchange->live, work, request, &exchange->position, &exchange->refusal) == 0)
         return true;
     exchange->refusal_status =
         exchange->refusal.fault == FAULT_USAGE ? MHD_HTTP_NOT_FOUND : MHD_HTTP_CONFLICT;
     return false;
 }
 
-static void format_event(void *context, const struct told *event)
+static void format_event(void *context, const struct numbered_event *event)
 {
     struct exchange *exchange = context;
     buffer_printf(&exchange->unsent, "id: %jd\ndata: %s\n\n", (intmax_t)event->id, event->text);
 }
 
-static void pass_on(void *context, const struct told *event)
+static void pass_on(void *context, const struct numbered_event *event)
 {
     struct exchange *exchange = context;
     if (exchange->has_ended && !exchange->follows_on)
@@ -88,24 +88,25 @@ static void pass_on(void *context, const struct told *event)
     exchange->format(exchange, event);
 }
 
-/* False once there is no more to come. One who rejoins gets all that there is, not just one job. */
+/* False once there is no more to come. One who rejoins gets all that there is, not just one piece
+ * of work. */
 static bool advance(struct exchange *exchange)
 {
-    struct desk *desk = exchange->desk;
+    struct live_session *live = exchange->live;
     if (exchange->has_ended && !exchange->follows_on)
         return false;
-    desk_recall(desk, &exchange->position, pass_on, exchange);
+    live_recall(live, &exchange->position, pass_on, exchange);
     if (exchange->unsent.length)
         return true;
-    struct told event;
-    bool is_idle = !desk_is_busy(desk);
-    if (desk_next(desk, exchange->position, is_idle && exchange->has_ended ? 0 : GLANCE_SECONDS,
+    struct numbered_event event;
+    bool is_idle = !live_is_busy(live);
+    if (live_next(live, exchange->position, is_idle && exchange->has_ended ? 0 : GLANCE_SECONDS,
                   &event)) {
         pass_on(exchange, &event);
         free(event.text);
         return true;
     }
-    return !(is_idle && (exchange->has_ended || exchange->hub->is_draining || desk->is_doomed));
+    return !(is_idle && (exchange->has_ended || exchange->server->is_draining || live->is_doomed));
 }
 
 static ssize_t read_stream(void *context, uint64_t, char *out, size_t room)
@@ -133,7 +134,7 @@ enum MHD_Result respond_stream(struct exchange *exchange)
                                                      exchange, NULL));
 }
 
-static void keep_end(void *context, const struct told *event)
+static void keep_end(void *context, const struct numbered_event *event)
 {
     struct exchange *exchange = context;
     if (event->is_end)
@@ -148,6 +149,6 @@ json_object *exchange_await(struct exchange *exchange)
     return json_parse_record(buffer_text(&exchange->unsent), exchange->unsent.length,
                              &exchange->refusal)
                ?: json_make("type", "end", "status", "failed", "exit", FAULT_FAILED, "session",
-                            exchange->desk->id, "text", "", "error",
+                            exchange->live->id, "text", "", "error",
                             "the outcome cannot be read; see the session's events");
 }

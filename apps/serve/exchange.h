@@ -2,14 +2,14 @@
 #pragma once
 #include <microhttpd.h>
 
-#include "serve/hub.h"
+#include "serve/server.h"
 
 struct exchange {
-    struct hub *hub;
+    struct server *server;
     struct MHD_Connection *connection;
     const struct route *route;
-    struct desk *desk; /* held until the response has gone */
-    const char *rest;  /* what the route's last `*` stood for */
+    struct live_session *live; /* held until the response has gone */
+    const char *rest;          /* what the route's last `*` stood for */
     struct buffer body;
     json_object *json;
     size_t received;
@@ -21,7 +21,7 @@ struct exchange {
     char *partial_name;
 
     /* A stream of events. */
-    void (*format)(void *exchange, const struct told *event);
+    void (*format)(void *exchange, const struct numbered_event *event);
     struct buffer unsent;
     int64_t position;
     bool has_ended, follows_on;
@@ -46,22 +46,22 @@ enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *
 enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_object *value);
 printf_like(3) enum MHD_Result
     respond_error(struct exchange *exchange, unsigned status, const char *format, ...);
-/* Hold that session's desk as hub_find does, or note the refusal and give false. */
+/* Hold that session as server_find does, or note the refusal and give false. */
 bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose);
 enum MHD_Result respond_refusal(struct exchange *exchange);
 
-/* Start a job on the desk, or note the refusal and give false. */
-bool exchange_start(struct exchange *exchange, job_fn *job, json_object *request);
-/* The desk's events after `position`, through `format`, up to the job's end. */
+/* Start work in the session, or note the refusal and give false. */
+bool exchange_start(struct exchange *exchange, work_fn *work, json_object *request);
+/* The session's events after `position`, through `format`, up to the work's end. */
 enum MHD_Result respond_stream(struct exchange *exchange);
-/* Wait for the job's `end` event. */
+/* Wait for the work's `end` event. */
 json_object *exchange_await(struct exchange *exchange);
 
 /* routes.c: libmicrohttpd's two callbacks. */
-enum MHD_Result on_request(void *hub, struct MHD_Connection *connection, const char *path,
+enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
                            const char *method, const char *version, const char *bytes,
                            size_t *length, void **state);
-void on_completed(void *hub, struct MHD_Connection *connection, void **state,
+void on_completed(void *server, struct MHD_Connection *connection, void **state,
                   enum MHD_RequestTerminationCode code);
 
 /* files.c */

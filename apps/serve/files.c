@@ -28,7 +28,7 @@ static int refuse(struct exchange *exchange)
 
 static int open_workspace(const struct exchange *exchange)
 {
-    return open(exchange->desk->config->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return open(exchange->live->config->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 enum MHD_Result get_file(struct exchange *exchange)

@@ -69,9 +69,9 @@ static size_t unescape(void *, struct MHD_Connection *, char *text)
     return MHD_http_unescape(text);
 }
 
-static int serve(struct hub *hub, const struct invocation *invocation, struct error *err)
+static int serve(struct server *server, const struct invocation *invocation, struct error *err)
 {
-    const struct serve_settings *settings = &hub->settings;
+    const struct serve_settings *settings = &server->settings;
     scoped(buffer) struct buffer certificate = { 0 }, key = { 0 };
     if (read_tls(settings, &certificate, &key, err) < 0)
         return -1;
@@ -85,7 +85,7 @@ static int serve(struct hub *hub, const struct invocation *invocation, struct er
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
             (key.bytes ? MHD_USE_TLS : 0),
-        0, NULL, NULL, on_request, hub, MHD_OPTION_LISTEN_SOCKET, listener,
+        0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_UNESCAPE_CALLBACK, unescape,
         NULL, MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)(2 * settings->session_limit + SPARE_CONNECTIONS), MHD_OPTION_CONNECTION_TIMEOUT,
@@ -96,10 +96,10 @@ static int serve(struct hub *hub, const struct invocation *invocation, struct er
     announce(listener, key.bytes);
     while (cancel_sleep(invocation->cancel, settings->idle_seconds < 1 ? settings->idle_seconds : 1,
                         err) == 0)
-        hub_expire(hub, settings->idle_seconds);
-    hub_drain(hub, settings->drain_seconds);
+        server_expire(server, settings->idle_seconds);
+    server_drain(server, settings->drain_seconds);
     MHD_stop_daemon(daemon);
-    hub_close(hub);
+    server_close(server);
     return 0;
 }
 
@@ -141,17 +141,17 @@ static int run(const struct invocation *invocation, struct error *err)
     if (!(workspaces = realpath(wanted, NULL)))
         return fail(err, "cannot use %s: %m; set serve.workspaces", wanted);
 
-    struct hub hub = { .config = config,
-                       .settings = settings,
-                       .token = token,
-                       .model = flags_value(invocation->flags, "model"),
-                       .workspaces = workspaces,
-                       .contract = contract.root,
-                       .yes = flags_count(invocation->flags, "yes"),
-                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER,
-                       .status_changed = time(NULL) };
-    return serve(&hub, invocation, err);
+    struct server server = { .config = config,
+                             .settings = settings,
+                             .token = token,
+                             .model = flags_value(invocation->flags, "model"),
+                             .workspaces = workspaces,
+                             .contract = contract.root,
+                             .yes = flags_count(invocation->flags, "yes"),
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .changed = PTHREAD_COND_INITIALIZER,
+                             .status_changed = time(NULL) };
+    return serve(&server, invocation, err);
 }
 
 int main(int, char **argv)

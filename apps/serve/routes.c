@@ -15,14 +15,14 @@ static bool wants_json(const struct exchange *exchange)
     return strstr(accepted, "application/json") && !strstr(accepted, "text/event-stream");
 }
 
-static enum MHD_Result work(struct exchange *exchange, job_fn *job)
+static enum MHD_Result respond_with_work(struct exchange *exchange, work_fn *work)
 {
-    if (!exchange_start(exchange, job, exchange->json))
+    if (!exchange_start(exchange, work, exchange->json))
         return respond_refusal(exchange);
     if (!wants_json(exchange))
         return respond_stream(exchange);
     scoped(json) json_object *end = exchange_await(exchange);
-    if (job == command_job && !json_has(end, "result"))
+    if (work == exec_work && !json_has(end, "result"))
         return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s",
                              json_string(end, "error") ?: "");
     return respond_json(exchange, MHD_HTTP_OK, json_object_get(json_get(end, "result") ?: end));
@@ -30,39 +30,39 @@ static enum MHD_Result work(struct exchange *exchange, job_fn *job)
 
 static enum MHD_Result ping(struct exchange *exchange)
 {
-    return respond_json(exchange, MHD_HTTP_OK, hub_health(exchange->hub));
+    return respond_json(exchange, MHD_HTTP_OK, server_health(exchange->server));
 }
 
 static enum MHD_Result create(struct exchange *exchange)
 {
     if (!exchange_hold(exchange, NULL, TO_CREATE))
         return respond_refusal(exchange);
-    return respond_json(exchange, MHD_HTTP_CREATED, json_make("id", exchange->desk->id));
+    return respond_json(exchange, MHD_HTTP_CREATED, json_make("id", exchange->live->id));
 }
 
 static enum MHD_Result delete_session(struct exchange *exchange)
 {
-    if (desk_delete(exchange->desk, &exchange->refusal) < 0)
+    if (live_delete(exchange->live, &exchange->refusal) < 0)
         return respond_error(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR,
                              "%s; delete it again once that is mended", exchange->refusal.text);
-    hub_release(take(exchange->desk));
+    server_release(take(exchange->live));
     return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
 }
 
 static enum MHD_Result interrupt(struct exchange *exchange)
 {
-    desk_interrupt(exchange->desk);
+    live_interrupt(exchange->live);
     return respond_json(exchange, MHD_HTTP_NO_CONTENT, NULL);
 }
 
 static enum MHD_Result post_message(struct exchange *exchange)
 {
-    return work(exchange, message_job);
+    return respond_with_work(exchange, message_work);
 }
 
-static enum MHD_Result post_command(struct exchange *exchange)
+static enum MHD_Result post_exec(struct exchange *exchange)
 {
-    return work(exchange, command_job);
+    return respond_with_work(exchange, exec_work);
 }
 
 static enum MHD_Result invoke(struct exchange *exchange)
@@ -74,15 +74,15 @@ static enum MHD_Result invoke(struct exchange *exchange)
     json_set(exchange->json, "text",
              json_string(exchange->json, "prompt") ?: json_string(exchange->json, "text"));
     return exchange_hold(exchange, exchange_header(exchange, header), TO_CREATE)
-               ? work(exchange, message_job)
+               ? respond_with_work(exchange, message_work)
                : respond_refusal(exchange);
 }
 
-static enum MHD_Result answer(struct exchange *exchange)
+static enum MHD_Result post_answer(struct exchange *exchange)
 {
     scoped(buffer) struct buffer word = { 0 };
     buffer_add_text(&word, json_string(exchange->json, "answer"));
-    if (!desk_answer(exchange->desk, exchange->rest, choice_of(&word),
+    if (!live_answer(exchange->live, exchange->rest, choice_of(&word),
                      json_string(exchange->json, "reason")))
         return respond_error(exchange, MHD_HTTP_NOT_FOUND,
                              "the call `%s` is not waiting for an answer", exchange->rest);
@@ -98,10 +98,10 @@ static enum MHD_Result rejoin(struct exchange *exchange)
     exchange->position = strtoll(after, NULL, 10);
     exchange->follows_on = true;
     /* Ids of unlogged events are given out again after a restart. */
-    pthread_mutex_lock(&exchange->desk->lock);
-    if (exchange->position > exchange->desk->last_id)
-        exchange->position = exchange->desk->last_id;
-    pthread_mutex_unlock(&exchange->desk->lock);
+    pthread_mutex_lock(&exchange->live->lock);
+    if (exchange->position > exchange->live->last_id)
+        exchange->position = exchange->live->last_id;
+    pthread_mutex_unlock(&exchange->live->lock);
     return respond_stream(exchange);
 }
 
@@ -119,9 +119,9 @@ static const struct route {
     { "POST", SESSIONS, create, NULL, true },
     { "DELETE", "ID", delete_session, NULL, false },
     { "POST", "ID/messages", post_message, "Message", true },
-    { "POST", "ID/exec", post_command, "Command", true },
+    { "POST", "ID/exec", post_exec, "Command", true },
     { "POST", "ID/interrupt", interrupt, NULL, false },
-    { "POST", "ID/approvals/", answer, "Answer", false },
+    { "POST", "ID/approvals/", post_answer, "Answer", false },
     { "GET", "ID/events", rejoin, NULL, false },
     { "PUT", "ID/files/", put_file, NULL, true },
     { "GET", "ID/files/", get_file, NULL, false },
@@ -155,7 +155,8 @@ static int find_route(struct exchange *exchange, const char *method, const char 
 /* Digests are compared, so that the time taken tells nothing of the token. */
 static bool is_authorized(const struct exchange *exchange)
 {
-    const char *given = exchange_header(exchange, "Authorization"), *token = exchange->hub->token;
+    const char *given = exchange_header(exchange, "Authorization"),
+               *token = exchange->server->token;
     if (!given || strncasecmp(given, "Bearer ", strlen("Bearer ")) != 0)
         return false;
     given += strlen("Bearer ");
@@ -166,8 +167,8 @@ static bool is_authorized(const struct exchange *exchange)
 static int check_size(struct exchange *exchange, size_t size)
 {
     bool is_upload = exchange->route->handle == put_file;
-    if (size <=
-        (is_upload ? exchange->hub->settings.upload_limit : exchange->hub->settings.body_limit))
+    if (size <= (is_upload ? exchange->server->settings.upload_limit
+                           : exchange->server->settings.body_limit))
         return 0;
     return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
                   is_upload ? "the file is over serve.upload_mb"
@@ -183,7 +184,7 @@ static int admit(struct exchange *exchange, const char *method, const char *path
     scoped(memory) char *id = id_start ? strndup(id_start, strcspn(id_start, "/")) : NULL;
     if (find_route(exchange, method, id ? id_start + strlen(id) : path, id) < 0)
         return -1;
-    if (exchange->route->is_new_work && exchange->hub->is_draining)
+    if (exchange->route->is_new_work && exchange->server->is_draining)
         return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
                       "the server is stopping; try again shortly");
     if (check_size(exchange,
@@ -194,7 +195,7 @@ static int admit(struct exchange *exchange, const char *method, const char *path
     return exchange->route->handle == put_file ? upload_begin(exchange) : 0;
 }
 
-/* An answer can go only before the body or after it, so a fault in between has to wait. */
+/* A response can go only before the body or after it, so a fault in between has to wait. */
 static void take_body(struct exchange *exchange, const char *bytes, size_t length)
 {
     if (exchange->refusal_status || check_size(exchange, exchange->received += length) < 0)
@@ -212,10 +213,10 @@ static int parse_body(struct exchange *exchange)
     if (!(exchange->json = json_parse_object(buffer_text(&exchange->body), exchange->body.length,
                                              &exchange->refusal)))
         return refuse(exchange, MHD_HTTP_BAD_REQUEST, exchange->refusal.text);
-    pthread_mutex_lock(&exchange->hub->lock);
+    pthread_mutex_lock(&exchange->server->lock);
     scoped(json) json_object *schema = json_copy(
-        json_dig(exchange->hub->contract, "components", "schemas", exchange->route->schema));
-    pthread_mutex_unlock(&exchange->hub->lock);
+        json_dig(exchange->server->contract, "components", "schemas", exchange->route->schema));
+    pthread_mutex_unlock(&exchange->server->lock);
     if (schema_check(schema, exchange->json, &mismatch) < 0) {
         scoped(memory) char *why =
             text_format("%s; %s in openapi.yaml has all that rein can honour", mismatch.text,
@@ -223,8 +224,8 @@ static int parse_body(struct exchange *exchange)
         return refuse(exchange, MHD_HTTP_BAD_REQUEST, why);
     }
     json_replace_nuls(exchange->json, "\uFFFD");
-    json_object *answer_schema = json_get(exchange->json, "schema");
-    if (answer_schema && schema_vet(answer_schema, &exchange->refusal) < 0) {
+    json_object *own_schema = json_get(exchange->json, "schema");
+    if (own_schema && schema_vet(own_schema, &exchange->refusal) < 0) {
         exchange->refusal_status = MHD_HTTP_BAD_REQUEST;
         return fail_within(&exchange->refusal, "schema: ");
     }
@@ -239,14 +240,14 @@ enum MHD_Result on_request(void *context, struct MHD_Connection *connection, con
     if (!exchange) {
         exchange = *state = allocate(sizeof *exchange);
         *exchange = (struct exchange){ context, connection, .folder = -1, .file = -1 };
-        exchange->hub->holding++;
+        exchange->server->holding++;
         return admit(exchange, method, path) < 0 ? respond_refusal(exchange) : MHD_YES;
     }
     if (*length) {
         take_body(exchange, bytes, *length);
         *length = 0;
-        return exchange->received / 2 >
-                       exchange->hub->settings.upload_limit + exchange->hub->settings.body_limit
+        return exchange->received / 2 > exchange->server->settings.upload_limit +
+                                            exchange->server->settings.body_limit
                    ? MHD_NO
                    : MHD_YES;
     }
@@ -261,11 +262,11 @@ void on_completed(void *, struct MHD_Connection *, void **state, enum MHD_Reques
     if (!exchange)
         return;
     upload_abandon(exchange);
-    if (exchange->desk)
-        hub_release(exchange->desk);
+    if (exchange->live)
+        server_release(exchange->live);
     drop_buffer(&exchange->body);
     drop_buffer(&exchange->unsent);
     drop_buffer(&exchange->text.sent);
     json_object_put(exchange->json);
-    exchange->hub->holding--;
+    exchange->server->holding--;
 }

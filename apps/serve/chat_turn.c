@@ -2,7 +2,7 @@
 #include "base/digest.h"
 #include "schema/schema.h"
 #include "serve/chat.h"
-#include "serve/hub.h"
+#include "serve/server.h"
 
 enum { TRIES = 3 }; /* at a reply that keeps to `tool_choice` and `strict` */
 
@@ -51,30 +51,30 @@ static void apply_terms(json_object *settings, json_object *terms)
     }
 }
 
-static int open_with(struct desk *desk, json_object *terms, struct error *err)
+static int open_with(struct live_session *live, json_object *terms, struct error *err)
 {
-    desk_rest(desk);
-    drop_chat(&desk->chat);
-    pthread_mutex_lock(&desk->hub->lock);
-    json_object_put(desk->config->written);
-    desk->config->written = json_copy(desk->hub->config->written);
-    pthread_mutex_unlock(&desk->hub->lock);
-    apply_terms(desk->config->written, terms);
-    config_parse(desk->config);
+    live_rest(live);
+    drop_chat(&live->chat);
+    pthread_mutex_lock(&live->server->lock);
+    json_object_put(live->config->written);
+    live->config->written = json_copy(live->server->config->written);
+    pthread_mutex_unlock(&live->server->lock);
+    apply_terms(live->config->written, terms);
+    config_parse(live->config);
 
     json_object *functions = json_get(terms, "tools");
     struct tool *tool = allocate(((size_t)json_object_object_length(functions) + 1) * sizeof *tool);
-    *(desk->chat = allocate(sizeof *desk->chat)) =
+    *(live->chat = allocate(sizeof *live->chat)) =
         (struct chat){ json_object_get(terms), .tools = tool };
-    if (desk_wake(desk, true, err) < 0)
+    if (live_wake(live, true, err) < 0)
         return -1;
     json_each_member(name, function, functions) {
         *tool = (struct tool){ name, json_string(function, "description") ?: "", "client",
                                .schema = json_get(function, "parameters") };
-        if (agent_add_tool(desk->agent, tool++, err) < 0)
+        if (agent_add_tool(live->agent, tool++, err) < 0)
             return -1;
     }
-    desk->chat->is_ready = true;
+    live->chat->is_ready = true;
     return 0;
 }
 
@@ -82,20 +82,20 @@ static int open_with(struct desk *desk, json_object *terms, struct error *err)
 
 /* SESSION-DIGEST, which fits OpenAI's 40 characters. It differs from round to round, so a result
  * that is sent again cannot pass for that of a later call. */
-static char *client_id(const struct desk *desk, const char *call)
+static char *client_id(const struct live_session *live, const char *call)
 {
-    return text_format("%s-%.7s", desk->id, sha256_of(call, strlen(call)).hex);
+    return text_format("%s-%.7s", live->id, sha256_of(call, strlen(call)).hex);
 }
 
 /* The messages that the session lacks, as events. */
-static json_object *news_of(struct desk *desk, json_object *request, struct error *err)
+static json_object *news_of(struct live_session *live, json_object *request, struct error *err)
 {
     json_object *messages = json_get(request, "messages");
     bool resumes = json_flag(request, "resumes", false);
-    scoped(json) json_object *open = agent_open_calls(desk->agent), *ids = json_object_new_object(),
+    scoped(json) json_object *open = agent_open_calls(live->agent), *ids = json_object_new_object(),
                              *events = json_object_new_array();
     json_each(call, open) {
-        scoped(memory) char *id = client_id(desk, json_text(call));
+        scoped(memory) char *id = client_id(live, json_text(call));
         json_set(ids, id, json_text(call));
     }
     size_t first = resumes ? json_count(messages) : 0;
@@ -118,39 +118,39 @@ static json_object *news_of(struct desk *desk, json_object *request, struct erro
 }
 
 /* Open the agent on the request's terms and give its news. A refusal changes nothing. */
-static json_object *admit(struct desk *desk, json_object *request, struct error *err)
+static json_object *admit(struct live_session *live, json_object *request, struct error *err)
 {
     scoped(json) json_object *terms = request_terms(request);
-    if ((!desk->agent || !desk->chat || !desk->chat->is_ready) && open_with(desk, terms, err) < 0)
+    if ((!live->agent || !live->chat || !live->chat->is_ready) && open_with(live, terms, err) < 0)
         return NULL;
     json_each_member(name, function, json_get(terms, "tools")) {
-        const struct tool *known = tools_find(agent_tools(desk->agent), name);
+        const struct tool *known = tools_find(agent_tools(live->agent), name);
         if (known && known->start)
             return fail_usage(err, "the server has a tool `%s` too; rename yours", name), NULL;
     }
-    scoped(json) json_object *news = news_of(desk, request, err);
-    if (!news || (!json_object_equal(terms, desk->chat->terms) && open_with(desk, terms, err) < 0))
+    scoped(json) json_object *news = news_of(live, request, err);
+    if (!news || (!json_object_equal(terms, live->chat->terms) && open_with(live, terms, err) < 0))
         return NULL;
     return take(news);
 }
 
 /* Takes the event. */
-static int import(struct desk *desk, json_object *event, struct error *err)
+static int import(struct live_session *live, json_object *event, struct error *err)
 {
-    return agent_do(desk->agent, json_make("type", "import", "event", event), NULL, err);
+    return agent_do(live->agent, json_make("type", "import", "event", event), NULL, err);
 }
 
 /* ---- The turn ---- */
 
-static bool screen(struct desk *desk, json_object *event)
+static bool is_for_client(struct live_session *live, json_object *event)
 {
     if (json_has(event, "parent"))
         return false;
     /* The agent would go on from there, but a client that sets a cap wants the reply to end. */
-    if (json_has(desk->chat->terms, "cap") && event_is(event, "assistant") &&
+    if (json_has(live->chat->terms, "cap") && event_is(event, "assistant") &&
         text_is(json_string(event, "stop"), "length")) {
-        desk->chat->was_cut = true;
-        agent_send(desk->agent, json_make("type", "cancel"), &(struct error){ 0 });
+        live->chat->was_cut = true;
+        agent_send(live->agent, json_make("type", "cancel"), &(struct error){ 0 });
     }
     return event_is(event, "text") || event_is(event, "retry") || event_is(event, "assistant");
 }
@@ -165,24 +165,24 @@ static int check_arguments(json_object *function, const char *text, struct error
 }
 
 /* The calls that may go to the client. The model is told why each of the others was not run. */
-static json_object *sift_calls(struct desk *desk, json_object *request, json_object *calls,
+static json_object *sift_calls(struct live_session *live, json_object *request, json_object *calls,
                                struct error *err)
 {
     scoped(json) json_object *passed = json_object_new_array();
     json_each(call, calls) {
         const char *name = json_string(call, "name"), *given = json_string(call, "arguments"),
                    *arguments = text_is_blank(given) ? "{}" : given;
-        json_object *function = json_dig(desk->chat->terms, "tools", name);
+        json_object *function = json_dig(live->chat->terms, "tools", name);
         struct error why = { .text = "only one such call is taken from each reply" };
         if ((!json_count(passed) || json_flag(request, "parallel_tool_calls", true)) &&
             (!json_flag(function, "strict", false) ||
              check_arguments(function, arguments, &why) == 0)) {
-            scoped(memory) char *id = client_id(desk, json_string(call, "id"));
+            scoped(memory) char *id = client_id(live, json_string(call, "id"));
             json_push(passed, json_make("id", id, "name", name, "arguments", arguments));
             continue;
         }
         error_set(&why, FAULT_FAILED, "not run: %s. Call it again.", why.text);
-        if (import(desk,
+        if (import(live,
                    json_make("type", "tool_result", "id", json_string(call, "id"), "name", name,
                              "ok", (bool)false, "error", why.text),
                    err) < 0)
@@ -191,14 +191,14 @@ static json_object *sift_calls(struct desk *desk, json_object *request, json_obj
     return take(passed);
 }
 
-static json_object *converse(struct desk *desk, json_object *request, const char *prompt,
+static json_object *converse(struct live_session *live, json_object *request, const char *prompt,
                              struct error *err)
 {
     scoped(json) json_object *schema = request_schema(request), *usage = json_object_new_object();
-    bool needs_call = json_flag(desk->chat->terms, "needs_call", false);
+    bool needs_call = json_flag(live->chat->terms, "needs_call", false);
     for (int i = 0; i < TRIES; i++) {
         scoped(json) json_object *end = NULL;
-        if (agent_do(desk->agent,
+        if (agent_do(live->agent,
                      json_make("type", "prompt", "text", prompt, "schema",
                                needs_call ? NULL : json_object_get(schema)),
                      &end, err) < 0)
@@ -208,11 +208,11 @@ static json_object *converse(struct desk *desk, json_object *request, const char
         json_each_member(kind, count, json_get(end, "usage"))
             json_set(usage, kind, json_int(usage, kind, 0) + json_object_get_int64(count));
         json_set(end, "usage", json_object_get(usage));
-        if (desk->chat->was_cut)
+        if (live->chat->was_cut)
             json_set(end, "exit", FAULT_LIMIT);
         if (json_int(end, "exit", 0) || (!calls && !needs_call))
             return take(end);
-        json_object *passed = sift_calls(desk, request, calls, err);
+        json_object *passed = sift_calls(live, request, calls, err);
         json_set(end, "pending", passed);
         if (!passed || json_count(passed))
             return passed ? take(end) : NULL;
@@ -227,22 +227,22 @@ static json_object *converse(struct desk *desk, json_object *request, const char
     return NULL;
 }
 
-json_object *chat_job(struct desk *desk, json_object *request, struct error *err)
+json_object *chat_work(struct live_session *live, json_object *request, struct error *err)
 {
-    desk->can_ask = false;
-    desk->screen = screen;
-    scoped(json) json_object *news = admit(desk, request, err);
+    live->can_ask = false;
+    live->filter = is_for_client;
+    scoped(json) json_object *news = admit(live, request, err);
     json_object *last = json_last(news), *end = NULL;
     const char *prompt = event_is(last, "user") ? json_string(last, "text") : NULL;
     int status = news ? 0 : -1;
     json_each(event, news)
         if (status == 0 && !(prompt && event == last))
-            status = import(desk, json_object_get(event), err);
+            status = import(live, json_object_get(event), err);
     if (status == 0)
-        end = converse(desk, request, prompt, err);
-    desk->screen = NULL;
+        end = converse(live, request, prompt, err);
+    live->filter = NULL;
     bool still_waits = !news && json_flag(request, "resumes", false);
     if (!still_waits && !json_has(end, "pending"))
-        desk->is_doomed = true;
+        live->is_doomed = true;
     return end;
 }

@@ -1,0 +1,143 @@
+#include "serve/server.h"
+
+#include <malloc.h>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static struct live_session *wake(struct server *server, const char *id, enum purpose purpose,
+                                 struct error *err)
+{
+    scoped(memory) char *workspace = text_format("%s/%s", server->workspaces, id);
+    if (session_check_id(id, err) < 0)
+        return NULL;
+    if (purpose != TO_CREATE && !file_exists(workspace))
+        error_set(err, FAULT_USAGE, "there is no session `%s`; make one with POST /v1/sessions",
+                  id);
+    else if (purpose != TO_DELETE && server->count >= server->settings.session_limit)
+        error_set(err, FAULT_LIMIT,
+                  "%zu sessions are live; delete one, or raise serve.max_sessions", server->count);
+    else if (folder_make(workspace, err) == 0)
+        return live_open(server, id, config_copy(server->config, workspace), err);
+    return NULL;
+}
+
+static struct live_session *find_live(const struct server *server, const char *id)
+{
+    struct live_session *live = server->sessions;
+    while (live && !text_is(live->id, id))
+        live = live->next;
+    return live;
+}
+
+struct live_session *server_find(struct server *server, const char *id, enum purpose purpose,
+                                 struct error *err)
+{
+    scoped(memory) char *fresh = id ? NULL : random_hex(16);
+    struct live_session *live;
+    pthread_mutex_lock(&server->lock);
+    while ((live = find_live(server, id)) && live->holders < 0) /* it is closing */
+        pthread_cond_wait(&server->changed, &server->lock);
+    if (live && live->is_doomed) {
+        error_set(err, FAULT_USAGE, "the session `%s` is deleted", id);
+        live = NULL;
+    } else if (!live && (live = wake(server, id ?: fresh, purpose, err))) {
+        live->next = server->sessions;
+        server->sessions = live;
+        server->count++;
+    }
+    if (live)
+        live->holders++;
+    pthread_mutex_unlock(&server->lock);
+    return live;
+}
+
+void server_hold(struct live_session *live)
+{
+    pthread_mutex_lock(&live->server->lock);
+    live->holders++;
+    pthread_mutex_unlock(&live->server->lock);
+}
+
+/* Called with the lock, which it lets go of during the slow part. The session stays listed until
+ * its log is free for the next. */
+static void retire(struct server *server, struct live_session *live)
+{
+    live->holders = -1;
+    pthread_mutex_unlock(&server->lock);
+    struct error err;
+    live_rest(live);
+    if (live->is_doomed && live_delete(live, &err) < 0)
+        text_print(stderr, "rein: %s\n", err.text);
+    pthread_mutex_lock(&server->lock);
+    struct live_session **link = &server->sessions;
+    while (*link != live)
+        link = &(*link)->next;
+    *link = live->next;
+    live_close(live);
+    if (--server->count == 0)
+        malloc_trim(0);
+    pthread_cond_broadcast(&server->changed);
+}
+
+void server_release(struct live_session *live)
+{
+    struct server *server = live->server;
+    pthread_mutex_lock(&server->lock);
+    live->last_used = clock_now();
+    if (--live->holders == 0 && live->is_doomed)
+        retire(server, live);
+    pthread_mutex_unlock(&server->lock);
+}
+
+void server_count_busy(struct server *server, int change)
+{
+    int before = atomic_fetch_add(&server->busy, change);
+    if (!before || !(before + change))
+        server->status_changed = time(NULL);
+}
+
+/* Takes no lock, so that a probe never waits behind the sessions. */
+json_object *server_health(struct server *server)
+{
+    return json_make("status", server->busy ? "HealthyBusy" : "Healthy", "time_of_last_update",
+                     (time_t)server->status_changed);
+}
+
+void server_expire(struct server *server, double seconds)
+{
+    pthread_mutex_lock(&server->lock);
+    for (struct live_session *live = server->sessions; live;) {
+        bool is_idle = live->holders == 0 && clock_now() - live->last_used >= seconds;
+        if (is_idle)
+            retire(server, live);
+        live = is_idle ? server->sessions : live->next;
+    }
+    pthread_mutex_unlock(&server->lock);
+}
+
+void server_drain(struct server *server, double seconds)
+{
+    server->is_draining = true;
+    for (double deadline = clock_now() + seconds; !server->is_closing; usleep(20000)) {
+        pthread_mutex_lock(&server->lock);
+        for (struct live_session *live = server->sessions; live && clock_now() > deadline;
+             live = live->next)
+            live_interrupt(live);
+        server->is_closing = !server->busy && (!server->holding || clock_now() > deadline + 1);
+        pthread_mutex_unlock(&server->lock);
+    }
+}
+
+void server_close(struct server *server)
+{
+    /* A worker may still be letting go of its session. */
+    for (bool is_empty = false; !is_empty; usleep(1000)) {
+        server_expire(server, 0);
+        pthread_mutex_lock(&server->lock);
+        is_empty = !server->sessions;
+        pthread_mutex_unlock(&server->lock);
+    }
+}

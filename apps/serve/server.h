@@ -1,0 +1,48 @@
+/* All the server's sessions. One exists while its workspace does. It is live while it is in memory.
+ */
+#pragma once
+#include "serve/live.h"
+
+/* The config's `serve`. Its texts are borrowed, and may be NULL. */
+struct serve_settings {
+    const char *workspaces, *tls_certificate, *tls_key;
+    size_t session_limit, body_limit, upload_limit;
+    double idle_seconds, approval_seconds, drain_seconds;
+};
+
+struct server {
+    const struct config *config;
+    struct serve_settings settings;
+    const char *token, *model;
+    char *workspaces;
+    json_object *contract; /* the OpenAPI file, whose schemas requests must fit */
+    bool yes;
+    atomic_bool is_draining, is_closing;
+    atomic_int busy; /* sessions that are at work */
+    _Atomic time_t status_changed;
+    atomic_int holding; /* requests that are not yet responded to in full */
+
+    pthread_mutex_t lock; /* over the rest, `config` and `contract` */
+    pthread_cond_t changed;
+    struct live_session *sessions;
+    size_t count;
+};
+
+enum purpose { TO_USE, TO_CREATE, TO_DELETE };
+
+/* Hold a session, waking it if need be. TO_CREATE makes the session if there is none, and a
+ * NULL id is a new one. FAULT_USAGE for no such session; FAULT_LIMIT for too many, unless
+ * TO_DELETE. */
+struct live_session *server_find(struct server *server, const char *id, enum purpose purpose,
+                                 struct error *err);
+void server_hold(struct live_session *live);
+void server_release(struct live_session *live);
+void server_count_busy(struct server *server, int change);
+/* {status, time_of_last_update} */
+json_object *server_health(struct server *server);
+/* Close the live sessions that nobody has held for that long. */
+void server_expire(struct server *server, double seconds);
+/* Refuse new work, give the work in hand that long, then stop it. */
+void server_drain(struct server *server, double seconds);
+/* Once no request can come: close every live session. */
+void server_close(struct server *server);
