@@ -24,7 +24,8 @@ int slot_store(const struct slot *slot, json_object *result, struct error *err);
 /* `task` is a `prompt` command, and `inputs` is from inputs_identify. */
 char *task_digest(json_object *task, json_object *inputs);
 /* For a result with no digest: whether it, or what is left of its session, shows another task. */
-bool result_contradicts(json_object *result, json_object *task, json_object *inputs);
+bool result_contradicts(const struct config *config, json_object *result, json_object *task,
+                        json_object *inputs);
 
 /* kubernetes.c */
 int kubernetes_print(const struct invocation *invocation, const char *tasks, const char *out,

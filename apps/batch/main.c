@@ -128,7 +128,7 @@ static int settle(struct worker *worker, const struct slot *slot, json_object *l
     if (text_is(json_string(earlier, "task_digest"), digest))
         return 1;
     if (earlier && !json_has(earlier, "task_digest") &&
-        !result_contradicts(earlier, task, inputs)) {
+        !result_contradicts(config, earlier, task, inputs)) {
         json_set(earlier, "task_digest", digest);
         return slot_store(slot, earlier, err) < 0 ? give_up(batch, err) : 1;
     }

@@ -1,11 +1,11 @@
 /* The folder of results: who may work on a task, and which task a stored result answers. */
 #include <fcntl.h>
 
+#include "api/source.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "batch/batch.h"
 #include "schema/schema.h"
-#include "sources/copy.h"
 
 enum { RESULT_LIMIT = 128 << 20, DIGEST_VERSION = 1 };
 
@@ -84,7 +84,8 @@ static void keep_first_message(void *context, json_object *event)
         *text = text_copy(json_string(event, "text"));
 }
 
-bool result_contradicts(json_object *result, json_object *task, json_object *inputs)
+bool result_contradicts(const struct config *config, json_object *result, json_object *task,
+                        json_object *inputs)
 {
     struct error ignored;
     json_object *schema = json_get(task, "schema");
@@ -100,8 +101,9 @@ bool result_contradicts(json_object *result, json_object *task, json_object *inp
         return false;
     json_each_member(name, digest, inputs) {
         scoped(memory) char *path = text_format("%s/input/%s", folder, name);
-        scoped(json) json_object *then = digest_input(path, NULL, &ignored);
-        if (json_text(digest) && !json_object_equal(digest, then))
+        scoped(json) json_object *paths = json_list_of(json_object_new_string(path)),
+                                 *then = inputs_identify(config, paths, NULL, &ignored);
+        if (json_text(digest) && !json_object_equal(digest, json_get(then, name)))
             return true;
     }
     scoped(memory) char *with_inputs = text_format("%s\n\nInput files ", prompt);

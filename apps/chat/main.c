@@ -51,30 +51,6 @@ static int show_usage(struct chat *chat, const char *, struct error *)
     return 0;
 }
 
-/* Do a command that takes nothing, and then say `words`. */
-static int confirm(struct chat *chat, const char *type, const char *words, struct error *err)
-{
-    if (agent_do(chat->terminal.agent, json_make("type", type), NULL, err) < 0)
-        return -1;
-    screen_print(chat->terminal.screen, DIM, "%s\n", words);
-    return 0;
-}
-
-static int reset(struct chat *chat, const char *, struct error *err)
-{
-    return confirm(chat, "reset", "The conversation is reset.", err);
-}
-
-static int reload(struct chat *chat, const char *, struct error *err)
-{
-    return confirm(chat, "reload", "The plugins are reloaded.", err);
-}
-
-static int shorten(struct chat *chat, const char *, struct error *err)
-{
-    return agent_do(chat->terminal.agent, json_make("type", "compact"), NULL, err);
-}
-
 static int quit(struct chat *chat, const char *, struct error *)
 {
     chat->is_over = true;
@@ -84,16 +60,17 @@ static int quit(struct chat *chat, const char *, struct error *)
 static const struct slash {
     const char *name, *help; /* with no help, it is only another name */
     int (*run)(struct chat *chat, const char *argument, struct error *err);
+    const char *done; /* with no `run`, the command of its name is sent, and this is said after */
 } slashes[] = {
-    { "/help", "Show this", show_help },
-    { "/tools", "List the tools", show_tools },
-    { "/model", "Show the model, or change it: /model PROVIDER/NAME", choose_model },
-    { "/usage", "Show the tokens and cost so far", show_usage },
-    { "/compact", "Replace older messages with a summary", shorten },
-    { "/reset", "Forget the conversation", reset },
-    { "/reload", "Load rebuilt plugins", reload },
-    { "/quit", "Leave, as Ctrl+D does", quit },
-    { "/exit", NULL, quit },
+    { "/help", "Show this", .run = show_help },
+    { "/tools", "List the tools", .run = show_tools },
+    { "/model", "Show the model, or change it: /model PROVIDER/NAME", .run = choose_model },
+    { "/usage", "Show the tokens and cost so far", .run = show_usage },
+    { "/compact", "Replace older messages with a summary", .done = "" },
+    { "/reset", "Forget the conversation", .done = "The conversation is reset.\n" },
+    { "/reload", "Load rebuilt plugins", .done = "The plugins are reloaded.\n" },
+    { "/quit", "Leave, as Ctrl+D does", .run = quit },
+    { "/exit", NULL, .run = quit },
 };
 
 static int show_help(struct chat *chat, const char *, struct error *)
@@ -110,12 +87,23 @@ static int show_help(struct chat *chat, const char *, struct error *)
     return 0;
 }
 
+static int obey(struct chat *chat, const struct slash *slash, const char *argument,
+                struct error *err)
+{
+    if (slash->run)
+        return slash->run(chat, argument, err);
+    if (agent_do(chat->terminal.agent, json_make("type", slash->name + 1), NULL, err) < 0)
+        return -1;
+    screen_print(chat->terminal.screen, DIM, "%s", slash->done);
+    return 0;
+}
+
 static int run_slash(struct chat *chat, char *line, struct error *err)
 {
     struct guess guess = { .word = strsep(&line, " ") };
     for (size_t i = 0; i < countof(slashes); i++) {
         if (text_is(slashes[i].name, guess.word))
-            return slashes[i].run(chat, line ? line + strspn(line, " ") : "", err);
+            return obey(chat, &slashes[i], line ? line + strspn(line, " ") : "", err);
         guess_offer(&guess, slashes[i].name);
     }
     return fail(err, "there is no %s; try %s", guess.word, guess.best ?: "/help");

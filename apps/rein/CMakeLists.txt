@@ -1,1 +1,1 @@
-rein_program(rein bin SEES apps/starter apps/terminal plugins/modules/net LINKS rein_terminal)
+rein_program(rein bin SEES apps/starter apps/terminal LINKS rein_terminal)

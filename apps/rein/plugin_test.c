@@ -87,8 +87,9 @@ int rein_plugin_test(const struct invocation *invocation, struct error *err)
     scoped(scratch) struct scratch scratch = { 0 };
     if (!config || scratch_make(&scratch, config, NULL, true, err) < 0)
         return -1;
-    each_entry(entry, scratch.terminal.config)
-        entry->settings = json_get(tests.root, "settings") ?: entry->settings;
+    json_each(entry, json_has(tests.root, "settings") ? scratch.terminal.config->chosen : NULL)
+        json_set(entry, "settings", json_object_get(json_get(tests.root, "settings")));
+    config_parse(scratch.terminal.config);
     if (write_files(&tests, scratch.terminal.config->workspace, err) < 0 ||
         terminal_open(&scratch.terminal, invocation, TERMINAL_QUIET,
                       (struct agent_options){ .yes = true }, err) < 0)

@@ -1,7 +1,8 @@
+#include <pthread.h>
 #include <sys/stat.h>
 
+#include "api/model.h"
 #include "base/text.h"
-#include "net/libcurl.h"
 #include "rein/stdin.h"
 #include "rein/subcommands.h"
 
@@ -37,9 +38,8 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
                : 0;
 }
 
-int rein_run(const struct invocation *invocation, struct error *err)
+static int do_task(const struct invocation *invocation, struct error *err)
 {
-    scoped(preload) struct preload preload = libcurl_preload();
     scoped(terminal) struct terminal terminal = { 0 };
     scoped(buffer) struct buffer prompt = { 0 };
     scoped(json) json_object *command = prompt_from_flags(invocation->flags, err), *end = NULL;
@@ -53,4 +53,14 @@ int rein_run(const struct invocation *invocation, struct error *err)
         terminal_check(&terminal, err) < 0)
         return -1;
     return (int)json_int(end, "exit", FAULT_FAILED);
+}
+
+int rein_run(const struct invocation *invocation, struct error *err)
+{
+    pthread_t loader;
+    bool is_loading = shipped_modules.models[0]->preload(&loader);
+    int status = do_task(invocation, err);
+    if (is_loading) /* a process must not exit while a library is starting */
+        pthread_join(loader, NULL);
+    return status;
 }

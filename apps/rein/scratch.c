@@ -15,16 +15,18 @@ int folder_copy(const char *from, const char *to, struct error *err)
                          : 0;
 }
 
+/* In what was written, since an admin's lock judges that. */
 static void withdraw_grants(struct config *config)
 {
-    config->commands_have_network = false;
-    each_mount(mount, config)
-        mount->writable = false;
-    each_entry(entry, config) {
-        entry->grants.network = false;
-        drop_strings(&entry->grants.write);
-        entry->grants.write = (struct strings){ 0 };
+    json_object *sandbox = json_get(config->written, "sandbox");
+    json_set(sandbox, "network", (bool)false);
+    json_each(mount, json_get(sandbox, "mounts"))
+        json_set(mount, "writable", (bool)false);
+    json_each(entry, config->chosen) {
+        json_object_object_del(entry, "network");
+        json_object_object_del(entry, "write");
     }
+    config_parse(config);
 }
 
 int scratch_make(struct scratch *scratch, const struct config *config, const char *original,

@@ -99,7 +99,7 @@ static bool advance(struct exchange *exchange)
     if (exchange->unsent.length)
         return true;
     struct numbered_event event;
-    bool is_idle = !live_is_busy(live);
+    bool is_idle = !live->is_busy;
     if (live_next(live, exchange->position, is_idle && exchange->has_ended ? 0 : GLANCE_SECONDS,
                   &event)) {
         pass_on(exchange, &event);

@@ -1,5 +1,6 @@
 #include "serve/live.h"
 
+#include <math.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -8,13 +9,6 @@
 #include "serve/server.h"
 
 enum { HELD_BYTES = 4 << 20, RECALL_BYTES = 8 << 20, STACK_SIZE = 2 << 20, WORKER_NICENESS = 15 };
-
-static void wait_until(struct live_session *live, double deadline)
-{
-    struct timespec until = { (time_t)deadline,
-                              (long)((deadline - (double)(time_t)deadline) * 1e9) };
-    pthread_cond_clockwait(&live->changed, &live->lock, CLOCK_MONOTONIC, &until);
-}
 
 /* ---- Events ---- */
 
@@ -43,7 +37,8 @@ static void publish(struct live_session *live, json_object *event, bool is_end)
     /* An OpenAI client cannot rejoin, so its text waits for it, however slowly it reads. */
     if ((live->bytes += strlen(text) + sizeof(struct numbered_event)) > HELD_BYTES && !live->chat)
         forget_older_half(live);
-    live->is_busy &= !is_end;
+    if (is_end)
+        live->is_busy = false;
     pthread_cond_broadcast(&live->changed);
     pthread_mutex_unlock(&live->lock);
 }
@@ -61,9 +56,10 @@ bool live_next(struct live_session *live, int64_t after, double seconds,
                struct numbered_event *event)
 {
     double deadline = clock_now() + seconds;
+    struct timespec until = { (time_t)deadline, (long)(fmod(deadline, 1) * 1e9) };
     pthread_mutex_lock(&live->lock);
     while ((!live->count || live->last_id <= after) && clock_now() < deadline)
-        wait_until(live, deadline);
+        pthread_cond_clockwait(&live->changed, &live->lock, CLOCK_MONOTONIC, &until);
     size_t index = 0;
     for (size_t end = live->count; index < end;) {
         size_t middle = (index + end) / 2;
@@ -73,10 +69,10 @@ bool live_next(struct live_session *live, int64_t after, double seconds,
             index = middle + 1;
     }
     bool is_there = index < live->count;
-    if (is_there)
-        *event =
-            (struct numbered_event){ live->events[index].id, text_copy(live->events[index].text),
-                                     live->events[index].is_end };
+    if (is_there) {
+        *event = live->events[index];
+        event->text = text_copy(event->text);
+    }
     pthread_mutex_unlock(&live->lock);
     return is_there;
 }
@@ -103,8 +99,8 @@ static void recall_record(void *context, json_object *event)
 
 static void read_log(const struct live_session *live, struct recall *recall)
 {
-    struct error
-        ignored; /* a session with no log has no events, and a turn reports any other fault */
+    /* A session with no log has no events, and a turn reports any other fault. */
+    struct error ignored;
     scoped(memory) char *folder = session_find(live->id, &ignored);
     if (folder)
         session_read(folder, &(struct listener){ recall_record, recall }, NULL, &ignored);
@@ -113,9 +109,7 @@ static void read_log(const struct live_session *live, struct recall *recall)
 void live_recall(struct live_session *live, int64_t *after,
                  void (*each)(void *context, const struct numbered_event *event), void *context)
 {
-    pthread_mutex_lock(&live->lock);
     struct recall recall = { 0, *after, live->forgotten_id, 0, each, context };
-    pthread_mutex_unlock(&live->lock);
     if (recall.after >= recall.until)
         return;
     read_log(live, &recall);
@@ -248,14 +242,6 @@ int live_start(struct live_session *live, work_fn *run, json_object *request, in
     return 0;
 }
 
-bool live_is_busy(struct live_session *live)
-{
-    pthread_mutex_lock(&live->lock);
-    bool is_busy = live->is_busy;
-    pthread_mutex_unlock(&live->lock);
-    return is_busy;
-}
-
 void live_interrupt(struct live_session *live)
 {
     pthread_mutex_lock(&live->lock);
@@ -319,7 +305,7 @@ struct live_session *live_open(struct server *server, const char *id, struct con
 
 void live_close(struct live_session *live)
 {
-    drop_agent(&live->agent);
+    live_rest(live);
     drop_chat(&live->chat);
     drop_config(&live->config);
     drop_cancel(&live->cancel);

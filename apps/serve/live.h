@@ -1,5 +1,4 @@
-/* A session that the server has in memory: its agent, its recent events and its one piece of work.
- */
+/* A session that the server has in memory: its agent, its recent events and the work in hand. */
 #pragma once
 #include <pthread.h>
 
@@ -28,6 +27,7 @@ struct live_session {
     struct config *config;
     struct agent *agent; /* changed under the lock, since answers come from other threads */
     size_t appended;
+    bool can_ask;
     struct chat *chat; /* NULL unless an OpenAI client has used the session */
     /* Sees the work's events first, and says which clients get. NULL: all. */
     bool (*filter)(struct live_session *live, json_object *event);
@@ -35,10 +35,11 @@ struct live_session {
     struct cancel cancel;
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t changed;
-    bool is_busy, can_ask;
     struct numbered_event *events; /* the most recent */
     size_t count, bytes;
-    int64_t last_id, forgotten_id;
+    /* These may be read without the lock. */
+    atomic_bool is_busy;
+    _Atomic int64_t last_id, forgotten_id;
 };
 
 /* Does the work on a thread of its own, and gives the `end` event, or NULL with `err`. */
@@ -48,7 +49,7 @@ struct live_session *live_open(struct server *server, const char *id, struct con
                                struct error *err);
 void live_close(struct live_session *live);
 /* Start work on a copy of the request. `*after` is the id that its events follow. FAULT_REFUSED
- * if the session is busy, FAULT_USAGE if the session is deleted. */
+ * if the session is busy, FAULT_USAGE if it is deleted. */
 int live_start(struct live_session *live, work_fn *work, json_object *request, int64_t *after,
                struct error *err);
 /* Tell the work, if any, to stop. */
@@ -61,7 +62,6 @@ bool live_answer(struct live_session *live, const char *call, const char *choice
 /* The first event after that id, waiting up to `seconds` for it. False if there is none. */
 bool live_next(struct live_session *live, int64_t after, double seconds,
                struct numbered_event *event);
-bool live_is_busy(struct live_session *live);
 /* Logged events after `*after` that are no longer in memory, in bounded pieces. Moves `*after`. */
 void live_recall(struct live_session *live, int64_t *after,
                  void (*each)(void *context, const struct numbered_event *event), void *context);

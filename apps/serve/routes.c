@@ -98,10 +98,8 @@ static enum MHD_Result rejoin(struct exchange *exchange)
     exchange->position = strtoll(after, NULL, 10);
     exchange->follows_on = true;
     /* Ids of unlogged events are given out again after a restart. */
-    pthread_mutex_lock(&exchange->live->lock);
     if (exchange->position > exchange->live->last_id)
         exchange->position = exchange->live->last_id;
-    pthread_mutex_unlock(&exchange->live->lock);
     return respond_stream(exchange);
 }
 

@@ -1,5 +1,4 @@
-/* All the server's sessions. One exists while its workspace does. It is live while it is in memory.
- */
+/* All the server's sessions. One exists while its workspace does, and is live while in memory. */
 #pragma once
 #include "serve/live.h"
 
