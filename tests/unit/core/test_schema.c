@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "schema/schema.h"
-#include "unit.h"
+#include "unit/unit.h"
 
 #define SUITE "/usr/share/json-schema-test-suite/tests/draft7/"
 

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/lines.h"
-#include "unit.h"
+#include "unit/unit.h"
 
 static void what_is_not_utf8_is_replaced(void **)
 {

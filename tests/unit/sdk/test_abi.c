@@ -1,7 +1,7 @@
 /* Version 1 of the plugin ABI, as docs/plugin-abi.md gives it. These numbers never change. */
 #include <rein/plugin.h>
 
-#include "unit.h"
+#include "unit/unit.h"
 
 static void members_stay_where_they_are(void **)
 {
