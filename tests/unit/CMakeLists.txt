@@ -1,12 +1,19 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-file(GLOB sources CONFIGURE_DEPENDS test_*.c)
-foreach(source ${sources})
-    cmake_path(GET source STEM name)
-    add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE rein_modules PkgConfig::cmocka)
-    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/sdk/include)
-    rein_sees(${name} ${REIN_API} core/agent core/loader core/policy apps/rein
-              plugins/modules/workflow plugins/modules/models plugins/modules/net)
-    target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    add_test(NAME ${name} COMMAND ${name})
-endforeach()
+
+# unit_tests(GROUP LIBRARY FOLDER...): a program for each test in that folder, which may include
+# the core's API and those folders.
+function(unit_tests group library)
+    file(GLOB sources CONFIGURE_DEPENDS ${group}/test_*.c)
+    foreach(source ${sources})
+        cmake_path(GET source STEM name)
+        add_executable(${name} ${source})
+        target_link_libraries(${name} PRIVATE ${library} PkgConfig::cmocka)
+        rein_sees(${name} tests/unit ${REIN_API} ${ARGN})
+        target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+        add_test(NAME ${name} COMMAND ${name})
+    endforeach()
+endfunction()
+
+unit_tests(core rein_core core/loader) # with no module
+unit_tests(modules rein_modules plugins/modules/net)
+unit_tests(sdk rein_core sdk/include/rein)

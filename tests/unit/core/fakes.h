@@ -24,9 +24,9 @@ static inline json_object *fake_ask(struct model *, const struct request *reques
                                     const struct listener *, struct cancel *, bool *overflow,
                                     struct error *err)
 {
-    json_push(rig.requests, json_make("messages", json_copy(request->messages), "system",
-                                        request->system, "tools",
-                                        request->tools ? request->tools->count : 0));
+    json_push(rig.requests,
+              json_make("messages", json_copy(request->messages), "system", request->system,
+                        "tools", request->tools ? request->tools->count : 0));
     scoped(json) json_object *reply = json_copy(json_at(rig.replies, 0));
     json_object_array_del_idx(rig.replies, 0, 1);
     *overflow = json_has(reply, "overflow");
@@ -46,7 +46,8 @@ static inline void fake_close(struct environment *)
 {
 }
 
-static inline struct job *fake_tool(const struct call *call, const struct sink *sink, struct error *)
+static inline struct job *fake_tool(const struct call *call, const struct sink *sink,
+                                    struct error *)
 {
     json_push(rig.ran, call->name);
     sink_print(sink, json_dump(call->arguments));
@@ -102,11 +103,11 @@ static inline int rig_close(void **)
 
 #define rig_test(function) cmocka_unit_test_setup_teardown(function, rig_open, rig_close)
 
-#define succeeds(expression)           \
-    do {                               \
-        struct error err = { 0 };      \
-        if (!(expression))             \
-            fail_msg("%s", err.text);  \
+#define succeeds(expression)          \
+    do {                              \
+        struct error err = { 0 };     \
+        if (!(expression))            \
+            fail_msg("%s", err.text); \
     } while (0)
 
 /* With this policy and these settings, as YAML and JSON. */
@@ -124,8 +125,9 @@ static inline void configure(const char *policy, const char *settings)
 
 static inline void begin(void)
 {
-    struct agent_options options = { { fake_app, NULL }, "test", .approval_seconds = 0.01,
-                                     .cancel = &rig.cancel, .session = "s" };
+    struct agent_options options = {
+        { fake_app, NULL }, "test", .approval_seconds = 0.01, .cancel = &rig.cancel, .session = "s"
+    };
     drop_agent(&rig.agent);
     succeeds(rig.agent = agent_open(rig.config, &options, &err));
     succeeds(agent_add_tool(rig.agent, &rig.look, &err) == 0);

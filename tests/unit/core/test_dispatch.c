@@ -46,7 +46,9 @@ static int refuse_looking(void *, const struct call *call, struct error *err)
 
 static void a_hook_can_refuse_and_cannot_allow(void **)
 {
-    rig.modules.hooks = (const struct hooks *[]){ &(struct hooks){ .before_call = refuse_looking }, NULL };
+    static const struct hooks guard = { .before_call = refuse_looking };
+    static const struct hooks *const hooks[] = { &guard, NULL };
+    rig.modules.hooks = hooks;
     configure("{default: allow, deny: [{tool: change}]}", "{}");
     begin();
     assert_string_equal(json_string(try("look", "{}"), "error"), "no looking");

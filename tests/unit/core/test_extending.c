@@ -42,8 +42,8 @@ static void all_three_take_part_in_a_turn(void **)
     json_set(json_dig(rig.config->written, "providers", "fake"), "api", "echo");
     begin();
     json_object *files = json_list_of(json_of("memo://office/monday.txt"));
-    succeeds(agent_do(rig.agent, json_make("type", "prompt", "text", "Read it.", "files", files), NULL,
-                      &err) == 0);
+    succeeds(agent_do(rig.agent, json_make("type", "prompt", "text", "Read it.", "files", files),
+                      NULL, &err) == 0);
 
     const char *answer = json_string(latest("end"), "text");
     assert_has(answer, "Hello. Be kind. | Read it.");

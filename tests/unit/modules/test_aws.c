@@ -1,7 +1,7 @@
 /* Signatures made by Amazon's own SDK. They are kept outside the project, under REIN_SHARED. */
 #include "base/file.h"
 #include "net/aws.h"
-#include "unit.h"
+#include "unit/unit.h"
 
 static void check_vector(json_object *vector)
 {

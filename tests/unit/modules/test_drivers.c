@@ -1,7 +1,7 @@
 /* A model API and a source that the core has never heard of. */
 #include "api/model.h"
 #include "api/source.h"
-#include "unit.h"
+#include "unit/unit.h"
 
 static json_object *say_name(struct model *model, const struct request *, const struct listener *,
                              struct cancel *, bool *, struct error *)
