@@ -1,6 +1,7 @@
 #include "net/libcurl.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "net/http.h"
 
@@ -54,17 +55,4 @@ bool http_preload(pthread_t *thread)
         CPU_COUNT(&others) && pthread_create(thread, &elsewhere, load_early, NULL) == 0;
     pthread_attr_destroy(&elsewhere);
     return has_started;
-}
-
-struct preload libcurl_preload(void)
-{
-    struct preload preload;
-    preload.started = http_preload(&preload.thread);
-    return preload;
-}
-
-void drop_preload(struct preload *preload)
-{
-    if (preload->started)
-        pthread_join(preload->thread, NULL);
 }

@@ -2,7 +2,6 @@
  * never need it. [any thread] */
 #pragma once
 #include <curl/curl.h>
-#include <pthread.h>
 
 #include "base/error.h"
 
@@ -21,13 +20,3 @@ extern struct libcurl {
 } curl;
 
 int libcurl_load(struct error *err);
-
-/* Load it on another thread, while the caller reads its config and plugins. */
-struct preload {
-    pthread_t thread;
-    bool started;
-};
-
-struct preload libcurl_preload(void);
-/* Waits, for a process must not exit while a library is starting. */
-void drop_preload(struct preload *preload);
