@@ -1,12 +1,10 @@
 #include "sandbox/backend.h"
 
-#include <signal.h>
 #include <sys/mman.h>
 
-#include "api/places.h"
 #include "base/pipe.h"
 #include "base/process.h"
-#include "sandbox/host/landlock_abi.h"
+#include "sandbox/host/confine.h"
 #include "sandbox/kept.h"
 #include "sandbox/supervisor/protocol.h"
 

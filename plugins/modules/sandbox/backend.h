@@ -2,7 +2,6 @@
  * in backends/ and a row in backends/list.c. Ask one what it provides, never which it is. */
 #pragma once
 #include "sandbox/image.h"
-#include "sandbox/settings.h"
 #include "sandbox/workspace.h"
 
 enum {
@@ -11,6 +10,18 @@ enum {
     PROVIDES_SESSION_HOME = 1 << 2,  /* $HOME and $TMPDIR are in the session's folder */
     PROVIDES_PROCESS_LIMIT = 1 << 3, /* RLIMIT_NPROC counts only the sandbox's processes */
     PROVIDES_TERMINAL = 1 << 4,      /* a pty can be passed in */
+};
+
+/* The keys of `sandbox` that only this module reads. All is borrowed from the config. */
+struct sandbox_settings {
+    const char *backend, *image; /* each may be NULL */
+    double keep_seconds;
+    json_object *env; /* {name: value} */
+    struct microvm_settings {
+        const char *guest; /* NULL: the one in the cache */
+        const char *accel;
+        int64_t memory_mb, cpus;
+    } microvm;
 };
 
 /* What all of a session's supervisors are started from. */
@@ -47,6 +58,11 @@ struct backend {
     /* What it enforces, as short phrases by subject. */
     json_object *(*report)(const struct setup *);
 };
+
+/* From backends/list.c. A NULL name is `auto`, and a higher rank confines better. */
+const struct backend *backend_named(const char *name);
+size_t backend_rank(const char *name);
+const struct backend *backend_numbered(int number); /* NULL if there is none */
 
 static inline bool provides(const struct setup *setup, unsigned what)
 {

@@ -3,7 +3,6 @@
 #include <dirent.h>
 
 #include "api/frame.h"
-#include "base/file.h"
 #include "sandbox/host/confine.h"
 #include "sandbox/supervisor/protocol.h"
 

@@ -1,9 +1,7 @@
 /* The table by which the core reaches the sandbox, and the life of a plugin's host. */
 #include "base/clock.h"
 #include "base/pipe.h"
-#include "sandbox/backends/list.h"
-#include "sandbox/exec.h"
-#include "sandbox/explain.h"
+#include "sandbox/environment.h"
 #include "sandbox/kept.h"
 #include "sandbox/monitor/relay.h"
 
@@ -94,7 +92,7 @@ static json_object *report_backend(struct environment *environment, struct error
 static bool is_no_weaker(const char *key, json_object *value, json_object *admins)
 {
     if (text_is(key, "backend"))
-        return backend_is_stronger(json_text(value), json_text(admins));
+        return backend_rank(json_text(value)) > backend_rank(json_text(admins));
     if (text_is(key, "microvm"))
         return json_object_equal(json_get(value, "guest"), json_get(admins, "guest"));
     return text_is(key, "keep");

@@ -2,19 +2,49 @@
 
 #include <sys/file.h>
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/pipe.h"
-#include "sandbox/backends/list.h"
 #include "sandbox/confinement.h"
 #include "sandbox/kept.h"
 #include "sandbox/supervisor/protocol.h"
 
-enum { SEND_SECONDS = 30 };
+enum { SHORTEST_KEEP = 60, LONGEST_KEEP = 8 * 3600, USUAL_GUEST_MB = 512, SEND_SECONDS = 30 };
+
+static int parse_settings(struct sandbox_settings *settings, const struct sandbox_plan *plan,
+                          struct error *err)
+{
+    const struct config *config = plan->config;
+    each_mount(mount, config) {
+        if (file_exists(mount->from))
+            continue;
+        scoped(memory) char *pointer =
+            text_format("/sandbox/mounts/%td/from", mount - config->mounts);
+        fail(err, "sandbox.mounts: %s does not exist; make it first", mount->from);
+        return config_blame(config, pointer, err);
+    }
+    json_object *written = json_get(config->written, "sandbox"), *vm = json_get(written, "microvm");
+    const char *keep = json_string(written, "keep");
+    double seconds = 0;
+    if (keep && (duration_parse(keep, &seconds, err) < 0 || seconds < SHORTEST_KEEP ||
+                 seconds > LONGEST_KEEP)) {
+        fail(err, "cannot keep an environment for \"%s\"; give 1m to 8h", keep);
+        return config_blame(config, "/sandbox/keep", err);
+    }
+    *settings = (struct sandbox_settings){
+        .backend = plan->debugger ? "none" : json_string(written, "backend"),
+        .image = json_string(written, "image"),
+        .keep_seconds = plan->passing ? 0 : seconds,
+        .env = json_get(written, "env"),
+        .microvm = { json_string(vm, "guest"), json_string(vm, "accel") ?: "auto",
+                     json_int(vm, "memory_mb", USUAL_GUEST_MB), json_int(vm, "cpus", 1) },
+    };
+    return 0;
+}
 
 int environment_open(struct sandbox *sandbox, struct error *err)
 {
     struct sandbox_settings settings;
-    if (sandbox_settings_parse(&settings, &sandbox->plan, err) < 0)
+    if (parse_settings(&settings, &sandbox->plan, err) < 0)
         return -1;
     sandbox->environment = allocate(sizeof *sandbox->environment);
     sandbox->environment->main.control = -1;
@@ -25,7 +55,7 @@ int environment_open(struct sandbox *sandbox, struct error *err)
     return 0;
 }
 
-/* One that was joined is kept for as long as it was told before. */
+/* One that an earlier command started is kept for as long as that command asked. */
 bool environment_stays(const struct environment *environment)
 {
     const struct supervisor *main = &environment->main;
@@ -138,8 +168,8 @@ int environment_spawn(struct environment *environment, const struct spawn *spawn
     bool network = confinement_has_network(setup->plan->config, needs->grants);
     struct supervisor_needs own = { needs->plugin, network, .image = spawn->in_image };
     struct supervisor *supervisor = spawn->apart ? &process->own : &environment->main;
-    if ((spawn->apart ? start(environment, &own, supervisor, err) : start_main(environment, err)) <
-        0)
+    if (spawn->apart ? start(environment, &own, supervisor, err) < 0
+                     : start_main(environment, err) < 0)
         return -1;
 
     scoped(sockets) struct sockets stream = { -1, -1 }, lifeline = { -1, -1 };

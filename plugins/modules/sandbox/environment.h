@@ -37,3 +37,12 @@ struct host_process {
 int environment_spawn(struct environment *environment, const struct spawn *spawn,
                       struct host_process *process, struct error *err);
 void drop_host_process(struct host_process *process);
+
+/* Run one of the operator's commands, as the driver's `exec`. */
+int exec_run(struct environment *environment, const struct exec_request *request,
+             struct cancel *cancel, struct error *err);
+
+/* The driver's `explain` and `describe`. */
+char *explain_failed_call(const struct environment *environment, const struct host_needs *needs,
+                          const char *output);
+json_object *explain_grants(const struct config *config, const struct host_needs *needs);

@@ -1,13 +1,10 @@
-#include "sandbox/exec.h"
-
-#include <errno.h>
-#include <poll.h>
+/* The operator's commands. They never get rein's own descriptors: all passes through pipes or a
+ * pty, so nothing in the sandbox can reach the user's terminal or files by them. */
 #include <pty.h>
-#include <termios.h>
 
 #include "api/frame.h"
-#include "base/file.h"
 #include "base/pipe.h"
+#include "sandbox/environment.h"
 #include "sandbox/monitor/relay.h"
 
 /* On a pty, each of these pipes is the same two ends. */

@@ -1,7 +1,6 @@
-#include "sandbox/explain.h"
-
-#include "base/file.h"
+/* Telling people and models what the sandbox allows, and when it is what stopped them. */
 #include "sandbox/confinement.h"
+#include "sandbox/environment.h"
 
 static bool mentions(const char *output, const char *const *phrases)
 {

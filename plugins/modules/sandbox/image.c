@@ -1,12 +1,8 @@
 #include "sandbox/image.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
-#include "api/places.h"
 #include "base/digest.h"
-#include "base/file.h"
 #include "base/process.h"
 
 enum { UNPACK_SECONDS = 3600, CONFIG_LIMIT = 1 << 20 };
@@ -59,12 +55,11 @@ static int unpack_tar(const struct layout *layout, const char *source, const cha
         return -1;
 
     /* What `docker save` or `skopeo copy` wrote holds layers, not a root. */
-    scoped(memory) char *docker = path_absolute(root, "manifest.json");
-    scoped(memory) char *oci = path_absolute(root, "oci-layout");
-    if (!file_exists(docker) && !file_exists(oci))
+    bool is_docker = folder_has(root, "manifest.json");
+    if (!is_docker && !folder_has(root, "oci-layout"))
         return 0;
     scoped(memory) char *archive =
-        text_format("%s-archive:%s", file_exists(docker) ? "docker" : "oci", source);
+        text_format("%s-archive:%s", is_docker ? "docker" : "oci", source);
     scoped(memory) char *bundle = path_parent(root);
     return folder_remove(bundle, err) < 0 ? -1 : unpack_oci(layout, archive, folder, err);
 }

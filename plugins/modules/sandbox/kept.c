@@ -1,10 +1,9 @@
 #include "sandbox/kept.h"
 
+#include <fcntl.h>
 #include <sys/un.h>
 
 #include "base/digest.h"
-#include "base/file.h"
-#include "base/pipe.h"
 #include "sandbox/supervisor/protocol.h"
 
 #define SOCKET_NAME "environment.sock"

@@ -1,10 +1,6 @@
 #include "sandbox/layout.h"
 
 #include <fts.h>
-#include <sys/stat.h>
-
-#include "api/places.h"
-#include "base/file.h"
 
 enum { POINTER_LIMIT = 8192 };
 
@@ -33,7 +29,7 @@ static void add_resolved(struct strings *paths, const char *path)
     strings_add(paths, resolved);
 }
 
-static bool has(const char *folder, const char *name)
+bool folder_has(const char *folder, const char *name)
 {
     scoped(memory) char *path = path_absolute(folder, name);
     return file_exists(path);
@@ -42,8 +38,9 @@ static bool has(const char *folder, const char *name)
 /* Version managers clone themselves into dot folders; any other clone is somebody's project. */
 static bool is_toolchain(const char *folder)
 {
-    return (has(folder, "lib") || has(folder, "versions") || has(folder, "installs")) &&
-           (!has(folder, ".git") || strrchr(folder, '/')[1] == '.');
+    return (folder_has(folder, "lib") || folder_has(folder, "versions") ||
+            folder_has(folder, "installs")) &&
+           (!folder_has(folder, ".git") || strrchr(folder, '/')[1] == '.');
 }
 
 static void add_toolchain(struct strings *system, const char *bin, const char *workspace)
@@ -146,16 +143,14 @@ void layout_open(struct layout *layout, struct sandbox *sandbox, bool confined)
     const struct sandbox_plan *plan = &sandbox->plan;
     const char *workspace = plan->config->workspace;
     struct view *view = &sandbox->view;
-#define FOLDER(name) .name = path_absolute(plan->folder, #name)
-    *layout = (struct layout){ plan,
-                               view,
-                               FOLDER(input),
-                               FOLDER(output),
-                               FOLDER(storage),
-                               FOLDER(settings),
-                               FOLDER(empty),
-                               FOLDER(home),
-                               FOLDER(tmp) };
+    *layout = (struct layout){ .plan = plan, .view = view };
+    layout->input = path_absolute(plan->folder, "input");
+    layout->output = path_absolute(plan->folder, "output");
+    layout->storage = path_absolute(plan->folder, "storage");
+    layout->settings = path_absolute(plan->folder, "settings");
+    layout->empty = path_absolute(plan->folder, "empty");
+    layout->home = path_absolute(plan->folder, "home");
+    layout->tmp = path_absolute(plan->folder, "tmp");
     find_system(&layout->system, workspace);
 
     view_from_config(view, plan->config);
@@ -170,9 +165,7 @@ void layout_open(struct layout *layout, struct sandbox *sandbox, bool confined)
         view_add(view, git, git, true, NULL);
     if (!confined)
         return; /* nothing would hide this machine's /tmp, or the secrets in /etc */
-    view->visible = json_object_new_array();
-    each_string(folder, layout->system)
-        json_push(view->visible, folder);
+    view->visible = strings_to_json(&layout->system);
     json_push_texts(view->visible, "/tmp", layout->tmp);
 }
 

@@ -1,12 +1,12 @@
 /* Which of this machine's files tools may see, and by what names. */
 #pragma once
 #include "api/sandbox.h"
+#include "base/file.h"
 
 struct layout {
     const struct sandbox_plan *plan;
     struct view *view;
-    struct strings
-        system; /* readable by all tools: the system's folders and the user's toolchains */
+    struct strings system; /* what all tools may read: system folders and the user's toolchains */
     struct strings hidden; /* rein's own state and config, and what only root may read */
     struct strings frozen; /* what no tool may change */
     char *input, *output, *storage, *settings, *empty, *home, *tmp; /* in the session's folder */
@@ -24,6 +24,7 @@ const char *layout_folder(const struct layout *layout, const char *which, bool m
 char *trusted_program(const struct view *view, const char *name);
 
 bool paths_cover(const struct strings *folders, const char *path);
+bool folder_has(const char *folder, const char *name);
 
 #define add_texts(list, ...) add_text_list(list, (const char *const[]){ __VA_ARGS__, NULL })
 static inline void add_text_list(struct strings *list, const char *const *texts)

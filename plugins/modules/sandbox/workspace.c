@@ -1,10 +1,7 @@
 #include "sandbox/workspace.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/process.h"
 #include "sandbox/supervisor/protocol.h"
 

@@ -1,4 +1,4 @@
-#include "sandbox/backends/list.h"
+#include "sandbox/backend.h"
 
 extern const struct backend none_backend, landlock_backend, auto_backend, bwrap_backend,
     microvm_backend;
@@ -9,17 +9,17 @@ static const struct backend *const backends[] = {
     &none_backend, &landlock_backend, &auto_backend, &bwrap_backend, &microvm_backend,
 };
 
-static size_t rank_of(const char *name)
+size_t backend_rank(const char *name)
 {
     for (size_t i = 0; i < countof(backends); i++)
         if (text_is(backends[i]->name, name))
             return i;
-    return rank_of(auto_backend.name);
+    return backend_rank(auto_backend.name);
 }
 
 const struct backend *backend_named(const char *name)
 {
-    return backends[rank_of(name)];
+    return backends[backend_rank(name)];
 }
 
 const struct backend *backend_numbered(int number)
@@ -28,9 +28,4 @@ const struct backend *backend_numbered(int number)
         if (backends[i]->number == number)
             return backends[i];
     return NULL;
-}
-
-bool backend_is_stronger(const char *name, const char *other)
-{
-    return rank_of(name) > rank_of(other);
 }

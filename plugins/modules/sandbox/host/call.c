@@ -1,12 +1,10 @@
 #include "sandbox/host/call.h"
 
 #include <ffi.h>
-#include <poll.h>
 #include <pthread.h>
 
 #include "api/frame.h"
 #include "api/tool.h"
-#include "sandbox/host/program.h"
 
 enum { PIECE = 1 << 16, IMAGE_LIMIT = 8 << 20, PARAMETER_LIMIT = 32 };
 

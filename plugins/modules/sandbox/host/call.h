@@ -1,4 +1,4 @@
-/* The host's side of `rein_call`. */
+/* The host's side of a call to a plugin. */
 #pragma once
 #include <rein/plugin.h>
 
@@ -14,3 +14,10 @@ struct host_call *call_get(void);
 
 /* Call a plugin's function through libffi, with `parameters` taken from the call's arguments. */
 int call_function(struct host_call *call, void (*function)(void), json_object *parameters);
+
+/* rein_call's `run`. Uses only the public members of `call`. */
+int32_t program_run(rein_call *call, const char *const *argv, double seconds);
+
+/* On a crash, print the plugin's part of the stack to stderr, then die of the signal.
+ * `code` is the plugin's file, borrowed for good, and `inside` any address in the loaded plugin. */
+void crash_report_for(const struct buffer *code, const void *inside);

@@ -1,5 +1,7 @@
 /* How rein-host narrows itself, for good, before it loads a plugin. */
 #pragma once
+#include <sys/syscall.h>
+
 #include "base/strings.h"
 
 enum refusal {
@@ -28,6 +30,13 @@ static inline void drop_confinement(struct confinement *confinement)
     drop_json(&confinement->env);
     drop_strings(&confinement->read);
     drop_strings(&confinement->write);
+}
+
+/* The running kernel's Landlock version, or 0 if it has none. */
+static inline int landlock_abi(void)
+{
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, 1 /* ask for the version */);
+    return abi < 0 ? 0 : (int)abi;
 }
 
 /* Apply the confinement in a FRAME_CONFINE. */

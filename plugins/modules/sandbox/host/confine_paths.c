@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "sandbox/host/confine.h"
-#include "sandbox/host/landlock_abi.h"
 
 enum {
     ACCESS_EXECUTE = 1 << 0,

@@ -1,5 +1,4 @@
 /* seccomp, for what Landlock does not see. */
-#include <errno.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>

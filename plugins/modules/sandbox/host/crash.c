@@ -1,10 +1,10 @@
-#include "sandbox/host/crash.h"
-
+/* Where a plugin crashed, for its author. */
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <signal.h>
 
 #include "api/elf.h"
+#include "sandbox/host/call.h"
 
 static const struct buffer *plugin_code;
 static const char *plugin_base;

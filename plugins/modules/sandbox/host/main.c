@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "sandbox/host/call.h"
 #include "sandbox/host/confine.h"
-#include "sandbox/host/crash.h"
 
 static const struct rein_plugin *plugin;
 

@@ -1,9 +1,8 @@
-#include "sandbox/host/program.h"
-
-#include <errno.h>
+/* The programs that plugins run through rein_call's `run`. */
 #include <sys/wait.h>
 
 #include "base/pipe.h"
+#include "sandbox/host/call.h"
 #include "sandbox/monitor/relay.h"
 
 static void write_to_call(void *context, enum channel channel, const char *bytes, size_t length)
@@ -36,11 +35,9 @@ int32_t program_run(rein_call *call, const char *const *argv, double seconds)
         sockets_open(&lifeline, SOCK_SEQPACKET) < 0 || (monitor = fork()) < 0)
         return rein_fail(call, "cannot run %s: %s", argv[0],
                          errno == EPERM ? "the plugin lacks the `exec` effect" : strerror(errno));
+    int fds[] = { nothing, out.write, errors.write, -1, out.read, errors.read, lifeline.theirs };
     if (monitor == 0)
-        monitor_run(lifeline.theirs,
-                    &(struct monitored){ .argv = (char *const *)argv,
-                                         .fds = { nothing, out.write, errors.write, -1 },
-                                         .drains = { out.read, errors.read } });
+        monitor_run((char *const *)argv, fds, false);
     drop_fd(&lifeline.theirs);
 
     struct error err;

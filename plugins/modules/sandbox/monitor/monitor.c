@@ -1,17 +1,15 @@
 #include "sandbox/monitor/monitor.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include "base/pipe.h"
 #include "base/process.h"
 #include "sandbox/monitor/descendants.h"
 
-enum { LIFELINE = 4, FIRST_DRAIN, DESCRIPTORS = 7, END_WAIT_MS = 5000 };
+enum { END_WAIT_MS = 5000 };
 
 void monitor_send(int lifeline, enum monitor_word word, int value)
 {
@@ -36,30 +34,28 @@ void monitor_end(int lifeline)
 }
 
 /* Put the descriptors at 0 and up, with /dev/null for an absent one, and close all others. */
-static void arrange(int lifeline, const struct monitored *monitored)
+static void arrange(const int given[SPAWN_COUNT])
 {
-    int fds[DESCRIPTORS] = { monitored->fds[0],   monitored->fds[1], monitored->fds[2],
-                             monitored->fds[3],   lifeline,          monitored->drains[0],
-                             monitored->drains[1] };
-    for (int i = 0; i < DESCRIPTORS; i++)
-        fds[i] = fcntl(fds[i] < 0 ? open("/dev/null", O_RDONLY) : fds[i], F_DUPFD, DESCRIPTORS);
-    for (int i = 0; i < DESCRIPTORS; i++)
-        dup3(fds[i], i, i < 3 || (i == 3 && monitored->fds[3] >= 0) ? 0 : O_CLOEXEC);
-    close_range(DESCRIPTORS, ~0U, 0);
+    int fds[SPAWN_COUNT];
+    for (int i = 0; i < SPAWN_COUNT; i++)
+        fds[i] = fcntl(given[i] < 0 ? open("/dev/null", O_RDONLY) : given[i], F_DUPFD, SPAWN_COUNT);
+    for (int i = 0; i < SPAWN_COUNT; i++)
+        dup3(fds[i], i, i < SPAWN_STREAM || (i == SPAWN_STREAM && given[i] >= 0) ? 0 : O_CLOEXEC);
+    close_range(SPAWN_COUNT, ~0U, 0);
 }
 
-static _Noreturn void become(const struct monitored *monitored)
+static _Noreturn void become(char *const *argv, bool terminal)
 {
     setsid();
-    if (monitored->terminal)
+    if (terminal)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execvp(monitored->argv[0], monitored->argv);
-    monitor_send(LIFELINE, MONITOR_FAILED, errno);
+    execvp(argv[0], argv);
+    monitor_send(SPAWN_LIFELINE, MONITOR_FAILED, errno);
     _exit(127);
 }
 
@@ -75,16 +71,16 @@ static bool reap(int signals, pid_t program)
         if (pid == program)
             ended = process_status(status);
     if (ended >= 0)
-        monitor_send(LIFELINE, pid == 0 ? MONITOR_SURVIVED : MONITOR_EXITED, ended);
+        monitor_send(SPAWN_LIFELINE, pid == 0 ? MONITOR_SURVIVED : MONITOR_EXITED, ended);
     return pid == 0;
 }
 
 /* A server in the background would block, or die, at its next log line if nobody read it. */
 static _Noreturn void drain(int signals)
 {
-    close(LIFELINE);
-    struct pollfd fds[] = { { FIRST_DRAIN, POLLIN, 0 },
-                            { FIRST_DRAIN + 1, POLLIN, 0 },
+    close(SPAWN_LIFELINE);
+    struct pollfd fds[] = { { SPAWN_STDOUT_DRAIN, POLLIN, 0 },
+                            { SPAWN_STDERR_DRAIN, POLLIN, 0 },
                             { signals, POLLIN, 0 } };
     while (reap(signals, 0) && poll(fds, countof(fds), -1) >= 0) {
         char ignored[16384];
@@ -95,8 +91,8 @@ static _Noreturn void drain(int signals)
     _exit(0);
 }
 
-/* A plugin blocks signals while it changes a file in place. This one ends any other host at once,
- * since hardly a program handles it. */
+/* Hardly a program handles SIGPWR, so it ends a host at once. But a plugin blocks signals while it
+ * changes a file in place, and so gets time to finish. */
 static void let_host_finish(int signals, pid_t host)
 {
     if (host <= 0 || waitpid(host, NULL, WNOHANG) != 0 || kill(host, SIGPWR) < 0)
@@ -104,13 +100,13 @@ static void let_host_finish(int signals, pid_t host)
     poll(&(struct pollfd){ signals, POLLIN, 0 }, 1, MONITOR_GRACE_MS);
 }
 
-_Noreturn void monitor_run(int lifeline, const struct monitored *monitored)
+_Noreturn void monitor_run(char *const *argv, const int given[SPAWN_COUNT], bool terminal)
 {
     sigset_t all, child;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    arrange(lifeline, monitored);
+    arrange(given);
     descendants_adopt();
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
@@ -118,25 +114,25 @@ _Noreturn void monitor_run(int lifeline, const struct monitored *monitored)
 
     pid_t program = fork();
     if (program == 0)
-        become(monitored);
+        become(argv, terminal);
     if (program < 0)
-        monitor_send(LIFELINE, MONITOR_FAILED, errno);
-    close_range(0, 3, 0);
+        monitor_send(SPAWN_LIFELINE, MONITOR_FAILED, errno);
+    close_range(0, SPAWN_STREAM, 0);
 
-    struct pollfd fds[] = { { LIFELINE, POLLIN, 0 }, { signals, POLLIN, 0 } };
+    struct pollfd fds[] = { { SPAWN_LIFELINE, POLLIN, 0 }, { signals, POLLIN, 0 } };
     while (reap(signals, program) && poll(fds, countof(fds), -1) >= 0) {
         struct monitor_message message;
         if (!fds[0].revents)
             continue;
-        if (!monitor_receive(LIFELINE, &message)) {
-            if (monitored->fds[3] >= 0)
+        if (!monitor_receive(SPAWN_LIFELINE, &message)) {
+            if (given[SPAWN_STREAM] >= 0)
                 let_host_finish(signals, program);
             break;
         }
         if (message.word == MONITOR_RELEASE)
             drain(signals);
         if (descendants_exceed(message.value)) {
-            monitor_send(LIFELINE, MONITOR_TOO_MANY, message.value);
+            monitor_send(SPAWN_LIFELINE, MONITOR_TOO_MANY, message.value);
             break;
         }
     }

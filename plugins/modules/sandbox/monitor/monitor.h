@@ -3,17 +3,22 @@
  * Its client holds the other end of a SOCK_SEQPACKET lifeline. When that closes, for whatever
  * reason, the monitor ends everything under it, unless it was told to release them first. */
 #pragma once
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "base/memory.h"
 
 enum { MONITOR_GRACE_MS = 4000 }; /* for a plugin to finish changing a file */
 
-/* The program to run. */
-struct monitored {
-    char *const *argv;
-    int fds[4];    /* the program's descriptors 0 to 3; the last may be -1 */
-    int drains[2]; /* the far ends of its output, to be emptied once it is released; or -1 */
-    bool terminal; /* descriptor 0 becomes its controlling terminal */
+/* A monitor's descriptors. The first four are also the program's. */
+enum {
+    SPAWN_STDIN,
+    SPAWN_STDOUT,
+    SPAWN_STDERR,
+    SPAWN_STREAM,       /* -1 unless the program is rein-host */
+    SPAWN_STDOUT_DRAIN, /* the far ends of its output, to be emptied once it is released */
+    SPAWN_STDERR_DRAIN,
+    SPAWN_LIFELINE,
+    SPAWN_COUNT,
 };
 
 enum monitor_word {
@@ -31,8 +36,9 @@ struct monitor_message {
     int32_t word, value;
 };
 
-/* Become the monitor. Call it straight after fork; it allocates nothing. */
-_Noreturn void monitor_run(int lifeline, const struct monitored *monitored);
+/* Become the monitor. Call it straight after fork; it allocates nothing.
+ * With `terminal`, the program's stdin becomes its controlling terminal. */
+_Noreturn void monitor_run(char *const *argv, const int given[SPAWN_COUNT], bool terminal);
 
 void monitor_send(int lifeline, enum monitor_word word, int value);
 

@@ -1,7 +1,5 @@
 /* The client's side of a monitor: pass a program's output on until the program ends. */
 #pragma once
-#include <poll.h>
-
 #include "api/tool.h"
 #include "sandbox/monitor/monitor.h"
 

@@ -1,14 +1,11 @@
 /* rein-supervisor HOST...: the first process of a sandbox. It starts HOST whenever a client asks,
  * and ends everything once its last client has gone. */
-#include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/pipe.h"
 #include "sandbox/monitor/descendants.h"
-#include "sandbox/monitor/monitor.h"
 #include "sandbox/supervisor/protocol.h"
 
 enum { CLIENT_LIMIT = 64 };
@@ -35,18 +32,6 @@ static void welcome(struct server *server, int client)
         close(client);
 }
 
-static void spawn(char **host, const int fds[SPAWN_COUNT], bool terminal)
-{
-    struct monitored monitored = {
-        .argv = host,
-        .fds = { fds[SPAWN_STDIN], fds[SPAWN_STDOUT], fds[SPAWN_STDERR], fds[SPAWN_STREAM] },
-        .drains = { fds[SPAWN_STDOUT_DRAIN], fds[SPAWN_STDERR_DRAIN] },
-        .terminal = terminal,
-    };
-    if (fork() == 0)
-        monitor_run(fds[SPAWN_LIFELINE], &monitored);
-}
-
 /* False once the client has gone. */
 static bool obey(struct server *server, int client)
 {
@@ -60,8 +45,8 @@ static bool obey(struct server *server, int client)
     if (request.kind == REQUEST_KEEP)
         server->keep_seconds = request.value;
 
-    if (count)
-        spawn(server->host, fds, request.value);
+    if (count && fork() == 0)
+        monitor_run(server->host, fds, request.value);
     for (int i = 0; i < count; i++)
         close(fds[i]);
     return true;

@@ -2,11 +2,10 @@
  * client with one byte, and says nothing more. */
 #pragma once
 #include <poll.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/memory.h"
+#include "sandbox/monitor/monitor.h"
 
 /* Where rein's own parts are mounted. */
 #define INSIDE_LIBEXEC "/run/rein/libexec"
@@ -27,18 +26,6 @@ struct supervisor_request {
     int32_t kind, value;
 };
 
-/* The descriptors that come with REQUEST_SPAWN. */
-enum {
-    SPAWN_STDIN,
-    SPAWN_STDOUT,
-    SPAWN_STDERR,
-    SPAWN_STREAM,
-    SPAWN_STDOUT_DRAIN,
-    SPAWN_STDERR_DRAIN,
-    SPAWN_LIFELINE,
-    SPAWN_COUNT,
-};
-
 static inline bool supervisor_greets(int control)
 {
     enum { WAIT_MS = 30000 };
@@ -46,7 +33,7 @@ static inline bool supervisor_greets(int control)
            read(control, &(char){ 0 }, 1) == 1;
 }
 
-/* `fds` is NULL for a request that has none. */
+/* `fds` is NULL for any request but REQUEST_SPAWN. */
 static inline int supervisor_send(int control, struct supervisor_request request,
                                   const int fds[SPAWN_COUNT])
 {

@@ -5,10 +5,7 @@
  *
  * The guest's root is bubblewrap's, over virtiofs, so this machine's kernel still enforces what is
  * hidden and read-only, and an escape from QEMU only reaches that sandbox. */
-#include <fcntl.h>
 #include <seccomp.h>
-#include <signal.h>
-#include <sys/socket.h>
 #include <sys/un.h>
 
 #include "base/file.h"

@@ -1,10 +1,5 @@
 #include "sandbox/vm/tunnel.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <string.h>
-#include <sys/socket.h>
-
 #include "base/buffer.h"
 #include "base/pipe.h"
 #include "sandbox/supervisor/protocol.h"

@@ -1,4 +1,4 @@
-/* Bubblewrap where it works, else Landlock. The first start puts that one in this one's place. */
+/* Bubblewrap where it works, else Landlock. The first start replaces this with its choice. */
 #include "sandbox/backends/bwrap/bwrap.h"
 #include "sandbox/backends/landlock/landlock.h"
 
@@ -11,7 +11,7 @@ static int start(struct setup *setup, const struct supervisor_needs *needs,
         return 0;
     setup->backend = undecided;
 
-    /* A failure that the least sandbox shares is the machine's; any other is the settings'. */
+    /* If a bare sandbox starts, the fault is in the settings, and no reason to fall back. */
     struct error cause;
     if (bwrap_probe(setup, &cause) == 0)
         return -1;

@@ -5,8 +5,6 @@
 #include <sys/auxv.h>
 #include <sys/file.h>
 
-#include "api/places.h"
-#include "base/file.h"
 #include "sandbox/supervisor/protocol.h"
 
 static void add_system(const struct layout *layout, struct bwrap_mounts *mounts)
@@ -59,8 +57,7 @@ static void add_mounts(const struct setup *setup, struct strings *command,
     }
 }
 
-/* Gives a lock on the session's layer. The kernel would let two sandboxes write it, and corrupt it.
- */
+/* Gives a lock on the session's layer: two sandboxes that wrote it at once would corrupt it. */
 static int add_image(struct setup *setup, struct strings *options, struct error *err)
 {
     scoped(memory) char *upper = path_absolute(setup->plan->folder, "layer/upper");
@@ -90,7 +87,7 @@ static void add_loader(struct bwrap_mounts *mounts, struct strings *program)
     add_texts(program, "/run/rein/loader", "--inhibit-cache", "--library-path", INSIDE_LIBRARIES);
 }
 
-/* With no `needs`, only the least that can work. */
+/* With no `needs`, as for a probe, only the least that can work. */
 static int add_files(struct setup *setup, const struct supervisor_needs *needs,
                      struct bwrap_mounts *mounts, struct error *err)
 {

@@ -1,11 +1,6 @@
 #include "sandbox/backends/bwrap/masks.h"
 
-#include <fcntl.h>
 #include <fts.h>
-#include <sys/stat.h>
-
-#include "api/places.h"
-#include "base/file.h"
 
 enum { MASK_LIMIT = 1000, WALK_LIMIT = 500000 };
 
@@ -74,10 +69,9 @@ static void hide(struct masks *masks, const char *path, bool is_folder)
 static void freeze_git_folder(struct masks *masks, const char *folder)
 {
     scoped(memory) char *hooks = path_absolute(folder, "hooks");
-    scoped(memory) char *common = path_absolute(folder, "commondir");
     if (!masks->reach->writable)
         return;
-    if (!file_exists(common)) {
+    if (!folder_has(folder, "commondir")) {
         mkdir(hooks, 0755);
         strings_add(&masks->setup->workspace.git_folders, folder);
     }
@@ -86,12 +80,6 @@ static void freeze_git_folder(struct masks *masks, const char *folder)
         scoped(memory) char *path = path_absolute(folder, names[i]);
         freeze(masks, path);
     }
-}
-
-static bool is_git_folder(const char *path)
-{
-    scoped(memory) char *head = path_absolute(path, "HEAD");
-    return file_exists(head);
 }
 
 /* Within git's own folders, go only where submodules and worktrees are kept. */
@@ -106,7 +94,7 @@ static bool visit_git(struct masks *masks, FTSENT *entry, bool is_folder)
     if (entry->fts_parent->fts_number == GIT_ROOT && !text_is(entry->fts_name, "modules") &&
         !text_is(entry->fts_name, "worktrees"))
         return false;
-    entry->fts_number = is_git_folder(entry->fts_path) ? GIT_ROOT : IN_GIT;
+    entry->fts_number = folder_has(entry->fts_path, "HEAD") ? GIT_ROOT : IN_GIT;
     if (entry->fts_number == GIT_ROOT)
         freeze_git_folder(masks, entry->fts_path);
     return true;

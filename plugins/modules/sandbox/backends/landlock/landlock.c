@@ -1,6 +1,6 @@
 #include "sandbox/backends/landlock/landlock.h"
 
-#include "sandbox/host/landlock_abi.h"
+#include "sandbox/host/confine.h"
 
 const char *landlock_gaps(void)
 {

@@ -1,6 +1,4 @@
 /* Bubblewrap's layout, with rein-vm (see vm/) and QEMU where the supervisor would be. */
-#include "api/places.h"
-#include "base/file.h"
 #include "sandbox/backends/bwrap/bwrap.h"
 #include "sandbox/supervisor/protocol.h"
 
@@ -11,10 +9,10 @@ static char *guest_of(const struct microvm_settings *settings)
 
 static const char *accel_of(const struct microvm_settings *settings)
 {
-    scoped(memory) char *guest = guest_of(settings), *mark = path_absolute(guest, "kvm");
+    scoped(memory) char *guest = guest_of(settings);
     if (!text_is(settings->accel, "auto"))
         return settings->accel;
-    return file_exists(mark) && access("/dev/kvm", W_OK) == 0 ? "kvm" : "tcg";
+    return folder_has(guest, "kvm") && access("/dev/kvm", W_OK) == 0 ? "kvm" : "tcg";
 }
 
 static int check(const struct setup *setup, const struct supervisor_needs *needs, struct error *err)
@@ -27,10 +25,9 @@ static int check(const struct setup *setup, const struct supervisor_needs *needs
         return fail_usage(err, "the microvm back end cannot give %s; use `backend: bwrap` for that",
                           wanted);
     scoped(memory) char *guest = guest_of(&setup->settings.microvm);
-    scoped(memory) char *options = path_absolute(guest, "options");
-    return file_exists(options)
-               ? 0
-               : fail_usage(err, "there is no guest in %s; build it with `rein guest`", guest);
+    if (!folder_has(guest, "options"))
+        return fail_usage(err, "there is no guest in %s; build it with `rein guest`", guest);
+    return 0;
 }
 
 static int start(struct setup *setup, const struct supervisor_needs *needs,
