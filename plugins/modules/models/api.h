@@ -52,7 +52,7 @@ struct client {
     /* These start as the config has them, and give way where the server refuses them. */
     const char *effort;
     bool reasoning_off, must_reason, refuses_summaries, refuses_eager_calls;
-    struct http *http;
+    struct http http;
     struct body body;
 
     /* For noticing a server that drops part of the prompt. */
@@ -123,9 +123,9 @@ int client_open(struct model *model, const struct config *config, struct error *
 void client_close(struct model *model);
 /* The base URL with a path added, and more of a query unless that is NULL. */
 char *client_url(const struct client *client, const char *path, const char *query);
-/* Send with the provider's headers and credentials. */
-int client_send(struct client *client, struct http_request *request, struct http_response *response,
-                struct cancel *cancel, struct error *err);
+/* Send with the provider's headers and credentials. The response is in `client->http`. */
+int client_send(struct client *client, const struct http_request *request, struct cancel *cancel,
+                struct error *err);
 /* The text with any of those credentials starred out. */
 char *client_redact(const struct client *client, const char *text);
 

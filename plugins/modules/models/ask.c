@@ -130,34 +130,34 @@ static json_object *try_once(struct asking *asking, struct error *err)
     scoped(attempt) struct attempt attempt = { client, .reply.listener = asking->listener,
                                                .stream = { on_event, &attempt,
                                                            .after_return = false } };
-    scoped(http_response) struct http_response response = { 0 };
+    struct http *http = &client->http;
     scoped(memory) char *url = client_url(client, client->path, NULL);
     body_update(asking->body, client, asking->request);
     struct http_request request = { url, .body = &asking->body->text, .receive = on_bytes,
                                     .context = &attempt };
     asking->diagnosis = (struct diagnosis){ .wait = -1 };
 
-    bool is_broken = client_send(client, &request, &response, asking->cancel, err) < 0 ||
-                     (http_is_success(&response) && drain(&attempt, err) < 0);
+    bool is_broken = client_send(client, &request, asking->cancel, err) < 0 ||
+                     (http_is_success(http) && drain(&attempt, err) < 0);
     /* A refusal stands whatever follows it, so that it is never tried again. */
     if (reply_is_refused(&attempt.reply) && (!is_broken || err->fault == FAULT_FAILED))
         return event_of(&attempt, asking->request);
     if (is_broken) {
-        if (response.is_unreachable) {
+        if (http->is_unreachable) {
             error_set(err, FAULT_FAILED, "%s; start the server, or check %s", err->text,
                       client->url_source);
-            response.is_passing = asking->retries < UNREACHABLE_RETRIES;
+            http->is_passing = asking->retries < UNREACHABLE_RETRIES;
         }
         if (err->fault == FAULT_FAILED && !attempt.is_endless &&
-            (response.is_passing || http_is_success(&response)))
+            (http->is_passing || http_is_success(http)))
             asking->diagnosis.remedy = REMEDY_RETRY;
         if (!attempt.reply.failure || err->fault != FAULT_FAILED)
             return NULL;
     }
-    if (!http_is_success(&response)) {
+    if (!http_is_success(http)) {
         scoped(json) json_object *body =
-            parse_leniently(buffer_text(&response.body), response.body.length);
-        asking->diagnosis = diagnose(client, response.status, body, err);
+            parse_leniently(buffer_text(&http->body), http->body.length);
+        asking->diagnosis = diagnose(client, http->status, body, err);
     } else if (attempt.reply.failure) {
         asking->diagnosis = diagnose(client, 200, attempt.reply.failure, err);
     } else if (!attempt.reply.stop) {

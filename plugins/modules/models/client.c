@@ -100,7 +100,6 @@ int client_open(struct model *model, const struct config *config, struct error *
     *client = (struct client){ .model = model,
                                .api = (const struct api *)model->driver,
                                .is_default = model->name && !(slash && slash[1]),
-                               .http = http_open(),
                                .reasoning_off = config->reasoning == REASONING_OFF };
     const char *id = client->is_default ? json_string(entry, "default_model")
                      : slash            ? slash + 1
@@ -141,8 +140,8 @@ static void add_bearer(json_object *headers, const char *key)
     json_set(headers, "authorization", bearer);
 }
 
-int client_send(struct client *client, struct http_request *request, struct http_response *response,
-                struct cancel *cancel, struct error *err)
+int client_send(struct client *client, const struct http_request *request, struct cancel *cancel,
+                struct error *err)
 {
     scoped(json) json_object *headers =
         json_make("content-type", request->body ? "application/json" : NULL);
@@ -157,9 +156,10 @@ int client_send(struct client *client, struct http_request *request, struct http
     full.headers = headers;
     full.socket = client->settings.socket;
     full.silence = request->silence ?: client->settings.silence_seconds;
+    http_forget(&client->http); /* in case signing fails */
     if (!client->key && client->api->sign && client->api->sign(client, &full, cancel, err) < 0)
         return -1;
-    return http_send(client->http, &full, response, cancel, err);
+    return http_send(&client->http, &full, cancel, err);
 }
 
 char *client_redact(const struct client *client, const char *text)

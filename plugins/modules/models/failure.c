@@ -71,7 +71,7 @@ double wait_named(const char *message)
     return seconds;
 }
 
-static double wait_asked(struct http *http, json_object *error, const char *message)
+static double wait_asked(const struct http *http, json_object *error, const char *message)
 {
     const char *given =
         http_header(http, "retry-after-ms") ?: http_header(http, "x-amz-retry-after");
@@ -108,7 +108,7 @@ static bool is_passing_in_stream(json_object *body, const char *all)
                     "connection");
 }
 
-static bool is_passing(struct http *http, long status, json_object *body, const char *all)
+static bool is_passing(const struct http *http, long status, json_object *body, const char *all)
 {
     const char *advice = http_header(http, "x-should-retry");
     if (advice && status != 200)
@@ -136,7 +136,8 @@ static const struct {
     { REMEDY_ALLOW_REASONING, { "reasoning", "thinking", "effort" } },
 };
 
-static enum remedy remedy_for(struct http *http, long status, json_object *body, const char *all)
+static enum remedy remedy_for(const struct http *http, long status, json_object *body,
+                              const char *all)
 {
     if (is_safety_stop(all))
         return REMEDY_NONE;
@@ -185,7 +186,7 @@ struct diagnosis diagnose(const struct client *client, long status, json_object 
     int64_t code = json_int(error, "code", 0);
     scoped(memory) char *message = message_of(error);
     scoped(memory) char *all =
-        text_format("%s %s", json_dump(body), http_header(client->http, "x-amzn-errortype") ?: "");
+        text_format("%s %s", json_dump(body), http_header(&client->http, "x-amzn-errortype") ?: "");
     scoped(memory) char *cure = cure_for(client, status, all),
                         *heading = text_format("HTTP %ld", status);
     scoped(memory) char *safe = client_redact(client, message);
@@ -194,9 +195,9 @@ struct diagnosis diagnose(const struct client *client, long status, json_object 
               (int)utf8_prefix(safe, strnlen(safe, 800)), safe, cure);
 
     struct diagnosis diagnosis = {
-        remedy_for(client->http, status == 200 && code >= 400 && code < 600 ? code : status, body,
+        remedy_for(&client->http, status == 200 && code >= 400 && code < 600 ? code : status, body,
                    all),
-        wait_asked(client->http, error, message), .status = status == 200 ? 0 : status,
+        wait_asked(&client->http, error, message), .status = status == 200 ? 0 : status,
         .is_throttle = status == 429 || code == 429 ||
                        mentions(all, "throttl", "rate_limit", "too_many_requests")
     };

@@ -6,16 +6,16 @@ enum { LOOKUP_SECONDS = 10, PAGE_LIMIT = 200, GROWTH_LEAST = 4000, BYTES_PER_TOK
 static json_object *get(struct client *client, const char *url, struct cancel *cancel,
                         struct error *err)
 {
-    scoped(http_response) struct http_response response = { 0 };
-    if (client_send(client, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
-                    cancel, err) < 0)
+    const struct http *http = &client->http;
+    struct http_request request = { url, .silence = LOOKUP_SECONDS };
+    if (client_send(client, &request, cancel, err) < 0)
         return NULL;
     scoped(json) json_object *body =
-        json_parse_object(buffer_text(&response.body), response.body.length, err);
-    if (http_is_success(&response))
+        json_parse_object(buffer_text(&http->body), http->body.length, err);
+    if (http_is_success(http))
         return take(body);
-    body = body ?: json_new_text(buffer_text(&response.body));
-    diagnose(client, response.status, body, err);
+    body = body ?: json_new_text(buffer_text(&http->body));
+    diagnose(client, http->status, body, err);
     return NULL;
 }
 
@@ -47,15 +47,15 @@ int client_check(struct model *model, struct cancel *cancel, struct error *err)
 {
     struct client *client = model->state;
     scoped(memory) char *url = client_url(client, "/models", NULL);
-    scoped(http_response) struct http_response response = { 0 };
-    if (client_send(client, &(struct http_request){ url, .silence = LOOKUP_SECONDS }, &response,
-                    cancel, err) < 0)
+    const struct http *http = &client->http;
+    struct http_request request = { url, .silence = LOOKUP_SECONDS };
+    if (client_send(client, &request, cancel, err) < 0)
         return fail(err, "%s; check the server and providers.%s", err->text, model->provider);
     /* Not every server lists its models, so most statuses show only that it is there. */
-    if (response.status != 401 && response.status < 500)
+    if (http->status != 401 && http->status < 500)
         return 0;
-    scoped(json) json_object *body = json_new_text(buffer_text(&response.body));
-    diagnose(client, response.status, body, err);
+    scoped(json) json_object *body = json_new_text(buffer_text(&http->body));
+    diagnose(client, http->status, body, err);
     return -1;
 }
 

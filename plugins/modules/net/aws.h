@@ -6,18 +6,20 @@
 
 struct aws {
     char *profile; /* NULL: the environment decides */
+    char *region;  /* NULL if nothing names one */
     char *key, *secret, *token;
     time_t expires; /* 0: never */
 };
 
+/* For the `profile` of those settings. Unless `region` is given, it comes from the settings, the
+ * environment or the profile. */
+struct aws aws_open(json_object *settings, const char *region);
 /* Find credentials, or renew them if they expire soon: from the environment, a profile's keys or
  * `credential_process`, or the container's endpoint. */
 int aws_refresh(struct aws *aws, struct cancel *cancel, struct error *err);
-/* From the environment or the profile; NULL if neither names one. */
-char *aws_region(const struct aws *aws);
 void drop_aws(struct aws *aws);
 
 /* Add Signature Version 4 to the request's headers, which must have lower-case names. The URL's
  * query must be in canonical form. */
 __attribute__((nonnull)) void aws_sign(const struct aws *aws, const struct http_request *request,
-                                       const char *service, const char *region, time_t now);
+                                       const char *service, time_t now);

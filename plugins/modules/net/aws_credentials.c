@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "net/aws.h"
 
 enum { FILE_LIMIT = 1 << 20, RENEW_EARLY = 300, PROCESS_SECONDS = 120, ENDPOINT_SECONDS = 5 };
@@ -59,19 +58,23 @@ static json_object *read_profile(const struct aws *aws)
     return settings;
 }
 
-char *aws_region(const struct aws *aws)
+struct aws aws_open(json_object *settings, const char *region)
 {
-    scoped(json) json_object *profile = read_profile(aws);
-    return text_copy(variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION") ?: json_string(profile, "region"));
+    struct aws aws = { .profile = text_copy(json_string(settings, "profile")) };
+    region = region ?: json_string(settings, "region");
+    scoped(json) json_object *profile = region ? NULL : read_profile(&aws);
+    region = region ?: variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION");
+    aws.region = text_copy(region ?: json_string(profile, "region"));
+    return aws;
 }
 
 static bool adopt(struct aws *aws, const char *key, const char *secret, const char *token)
 {
     if (!key || !secret)
         return false;
-    char *profile = take(aws->profile);
+    char *profile = take(aws->profile), *region = take(aws->region);
     drop_aws(aws);
-    *aws = (struct aws){ profile, text_copy(key), text_copy(secret), text_copy(token), 0 };
+    *aws = (struct aws){ profile, region, text_copy(key), text_copy(secret), text_copy(token), 0 };
     return true;
 }
 
@@ -124,15 +127,14 @@ static int from_container(struct aws *aws, const char *url, struct cancel *cance
     scoped(json) json_object *headers =
         json_make("authorization",
                   token.length ? trim(token.bytes) : variable("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
-    scoped(http) struct http *http = http_open();
-    scoped(http_response) struct http_response response = { 0 };
+    scoped(http) struct http http = { 0 };
     struct http_request request = { url, headers, .silence = ENDPOINT_SECONDS, .direct = true };
-    if (http_send(http, &request, &response, cancel, err) < 0)
+    if (http_send(&http, &request, cancel, err) < 0)
         return fail_within(err, "the container's credentials: ");
-    if (!http_is_success(&response))
+    if (!http_is_success(&http))
         return fail(err, "the container's credentials endpoint answered HTTP %ld; check its role",
-                    response.status);
-    return adopt_answer(aws, &response.body, "the container's credentials endpoint", err);
+                    http.status);
+    return adopt_answer(aws, &http.body, "the container's credentials endpoint", err);
 }
 
 static int find(struct aws *aws, struct cancel *cancel, struct error *err)
@@ -178,6 +180,7 @@ int aws_refresh(struct aws *aws, struct cancel *cancel, struct error *err)
 void drop_aws(struct aws *aws)
 {
     free(aws->profile);
+    free(aws->region);
     free(aws->key);
     free(aws->secret);
     free(aws->token);

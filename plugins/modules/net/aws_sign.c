@@ -2,7 +2,6 @@
 #include <openssl/hmac.h>
 
 #include "base/digest.h"
-#include "base/text.h"
 #include "net/aws.h"
 
 enum { MAC_SIZE = 32 };
@@ -40,7 +39,7 @@ static void add_canonical_request(struct buffer *out, struct buffer *names,
 }
 
 void aws_sign(const struct aws *aws, const struct http_request *request, const char *service,
-              const char *region, time_t now)
+              time_t now)
 {
     char moment[20], day[12];
     struct tm utc;
@@ -56,13 +55,13 @@ void aws_sign(const struct aws *aws, const struct http_request *request, const c
     scoped(buffer) struct buffer canonical = { 0 }, names = { 0 }, header = { 0 };
     add_canonical_request(&canonical, &names, request, authority + strlen(host),
                           text_is(service, "s3"));
-    scoped(memory) char *scope = text_format("%s/%s/%s/aws4_request", day, region, service);
+    scoped(memory) char *scope = text_format("%s/%s/%s/aws4_request", day, aws->region, service);
     scoped(memory) char *statement = text_format("AWS4-HMAC-SHA256\n%s\n%s\n%s", moment, scope,
                                                  sha256_of(canonical.bytes, canonical.length).hex);
     scoped(memory) char *secret = text_format("AWS4%s", aws->secret);
     uint8_t mac[MAC_SIZE];
     chain(mac, secret, strlen(secret), day);
-    chain(mac, mac, sizeof mac, region);
+    chain(mac, mac, sizeof mac, aws->region);
     chain(mac, mac, sizeof mac, service);
     chain(mac, mac, sizeof mac, "aws4_request");
     chain(mac, mac, sizeof mac, statement);

@@ -4,53 +4,46 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "net/libcurl.h"
 
 enum { KEPT_BODY_LIMIT = 16 << 20, CONNECT_SECONDS = 20 };
 
-struct http {
-    CURLM *multi;
-    CURL *easy;
-};
-
 struct exchange {
     struct http *http;
     const struct http_request *request;
-    struct http_response *response;
     struct error *err;
     bool is_refused;
     double heard; /* when the server last said anything */
 };
 
-struct http *http_open(void)
+void http_forget(struct http *http)
 {
-    return allocate(sizeof(struct http));
+    drop_buffer(&http->body);
+    *http = (struct http){ .multi = http->multi, .easy = http->easy };
 }
 
-void drop_http(struct http **owner)
+void drop_http(struct http *http)
 {
-    struct http *http = take(*owner);
-    if (http && http->easy) {
+    drop_buffer(&http->body);
+    if (http->easy) {
         curl.easy_cleanup(http->easy);
         curl.multi_cleanup(http->multi);
     }
-    free(http);
 }
 
-bool http_is_success(const struct http_response *response)
+bool http_is_success(const struct http *http)
 {
-    return response->status >= 200 && response->status < 300;
+    return http->status >= 200 && http->status < 300;
 }
 
 /* Neither padding nor an endless error may hold the exchange open. */
-static int keep(struct http_response *response, const char *bytes, size_t length, struct error *err)
+static int keep(struct http *http, const char *bytes, size_t length, struct error *err)
 {
-    struct buffer *body = &response->body;
+    struct buffer *body = &http->body;
     if (body->length + length > KEPT_BODY_LIMIT)
         return fail(err, "the response is over %d MiB", KEPT_BODY_LIMIT >> 20);
     buffer_add(body, bytes, length);
-    return http_is_success(response) && !text_is_blank(body->bytes + body->length - length)
+    return http_is_success(http) && !text_is_blank(body->bytes + body->length - length)
                ? 0
                : HTTP_KEEP_ALIVE;
 }
@@ -59,11 +52,11 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
 {
     struct exchange *exchange = context;
     const struct http_request *request = exchange->request;
-    struct http_response *response = exchange->response;
-    curl.easy_getinfo(exchange->http->easy, CURLINFO_RESPONSE_CODE, &response->status);
-    int status = request->receive && http_is_success(response)
+    struct http *http = exchange->http;
+    curl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &http->status);
+    int status = request->receive && http_is_success(http)
                      ? request->receive(request->context, bytes, length, exchange->err)
-                     : keep(response, bytes, length, exchange->err);
+                     : keep(http, bytes, length, exchange->err);
     if (status != HTTP_KEEP_ALIVE)
         exchange->heard = clock_now();
     exchange->is_refused = status < 0;
@@ -129,7 +122,7 @@ static int drive(struct exchange *exchange, struct cancel *cancel)
         double deadline = exchange->heard + exchange->request->silence;
         if (cancel_check(cancel, exchange->err) < 0)
             return -1;
-        if ((exchange->response->is_passing = clock_now() >= deadline))
+        if ((exchange->http->is_passing = clock_now() >= deadline))
             return fail(exchange->err, "the server was silent for %g seconds",
                         exchange->request->silence);
         if (cancel && cancel->deadline && cancel->deadline < deadline)
@@ -140,10 +133,10 @@ static int drive(struct exchange *exchange, struct cancel *cancel)
     return message ? (int)message->data.result : CURLE_FAILED_INIT;
 }
 
-int http_send(struct http *http, const struct http_request *request, struct http_response *response,
-              struct cancel *cancel, struct error *err)
+int http_send(struct http *http, const struct http_request *request, struct cancel *cancel,
+              struct error *err)
 {
-    *response = (struct http_response){ 0 };
+    http_forget(http);
     if (libcurl_load(err) < 0)
         return -1;
     scoped(headers) struct curl_slist *headers = NULL;
@@ -152,33 +145,27 @@ int http_send(struct http *http, const struct http_request *request, struct http
         return -1;
     if (!http->easy && !((http->easy = curl.easy_init()) && (http->multi = curl.multi_init())))
         return fail(err, "cannot start libcurl");
-    struct exchange exchange = { http, request, response, err, .heard = clock_now() };
+    struct exchange exchange = { http, request, err, .heard = clock_now() };
     prepare(&exchange, headers, cause);
     curl.multi_add_handle(http->multi, http->easy);
     int result = drive(&exchange, cancel);
     curl.multi_remove_handle(http->multi, http->easy);
     curl.easy_setopt(http->easy, CURLOPT_ERRORBUFFER, NULL);
-    curl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    curl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &http->status);
     if (result <= 0 || exchange.is_refused)
         return result == CURLE_OK && !exchange.is_refused ? 0 : -1;
 
     bool is_untrusted =
         result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
-    response->is_unreachable =
-        result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST;
-    response->is_passing =
+    http->is_unreachable = result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST;
+    http->is_passing =
         !is_untrusted && result != CURLE_URL_MALFORMAT && result != CURLE_UNSUPPORTED_PROTOCOL;
     scoped(memory) char *shown = url_show(request->url);
     return fail(err, "%s: %s%s", shown, *cause ? cause : curl.easy_strerror(result),
                 is_untrusted ? "; name your authority's certificates in CURL_CA_BUNDLE" : "");
 }
 
-void drop_http_response(struct http_response *response)
-{
-    drop_buffer(&response->body);
-}
-
-const char *http_header(struct http *http, const char *name)
+const char *http_header(const struct http *http, const char *name)
 {
     struct curl_header *header;
     return http->easy &&

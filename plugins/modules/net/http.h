@@ -19,7 +19,9 @@ struct http_request {
     void *context;
 };
 
-struct http_response {
+/* A connection and its latest response. A zeroed one is ready for use. */
+struct http {
+    void *multi, *easy; /* libcurl's */
     long status;        /* 0 if none came */
     struct buffer body; /* what `receive` was not given */
     bool is_passing;    /* it failed in a way that another try may mend */
@@ -29,18 +31,18 @@ struct http_response {
 /* Start to load the library on another thread, and say whether that thread is there to join. */
 bool http_preload(pthread_t *thread);
 
-struct http *http_open(void);
-void drop_http(struct http **http);
-
 /* 0 if a whole response came, whatever its status. */
-int http_send(struct http *http, const struct http_request *request, struct http_response *response,
-              struct cancel *cancel, struct error *err);
-void drop_http_response(struct http_response *response);
+int http_send(struct http *http, const struct http_request *request, struct cancel *cancel,
+              struct error *err);
+/* Clear the latest response, and keep the connection. */
+void http_forget(struct http *http);
+void drop_http(struct http *http);
+
 /* Of the latest response, or NULL. Borrowed until the next call. */
-const char *http_header(struct http *http, const char *name);
+const char *http_header(const struct http *http, const char *name);
 /* The time in a response's header, or -1. */
 time_t http_date(const char *text);
-bool http_is_success(const struct http_response *response);
+bool http_is_success(const struct http *http);
 
 /* Seconds to wait before that further try, from 0: doubling, with jitter. */
 double http_backoff(int retry);

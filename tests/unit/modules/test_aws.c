@@ -12,14 +12,15 @@ static void check_vector(json_object *vector)
         text_format("https://%s%s", json_string(given, "host"), json_string(vector, "path"));
     scoped(buffer) struct buffer body = { 0 };
     buffer_add_text(&body, json_string(vector, "body"));
-    struct aws aws = { .key = (char *)json_string(vector, "access_key_id"),
+    struct aws aws = { .region = (char *)json_string(vector, "region"),
+                       .key = (char *)json_string(vector, "access_key_id"),
                        .secret = (char *)json_string(vector, "secret_access_key"),
                        .token = (char *)json_string(vector, "session_token") };
     struct tm moment = { 0 };
     strptime(json_string(vector, "amz_date"), "%Y%m%dT%H%M%SZ", &moment);
 
     aws_sign(&aws, &(struct http_request){ .url = url, .headers = headers, .body = &body },
-             json_string(vector, "service"), json_string(vector, "region"), timegm(&moment));
+             json_string(vector, "service"), timegm(&moment));
     assert_string_equal(json_string(headers, "authorization"),
                         json_string(vector, "authorization"));
 }

@@ -4,11 +4,6 @@
 #include "models/converse/converse.h"
 #include "net/aws.h"
 
-struct signer {
-    struct aws aws;
-    char *region;
-};
-
 /* A region can call only the inference profiles of its own geography, and global ones. */
 static const struct {
     const char *regions, *prefix;
@@ -20,8 +15,7 @@ static const struct {
 static const char *geography_of(const char *region)
 {
     size_t i = 0;
-    while (i + 1 < countof(geographies) &&
-           fnmatch(geographies[i].regions, region, FNM_EXTMATCH) != 0)
+    while (fnmatch(geographies[i].regions, region, FNM_EXTMATCH) != 0)
         i++;
     return geographies[i].prefix;
 }
@@ -36,13 +30,12 @@ static char *region_in(const char *id)
 
 int bedrock_open(struct client *client, const struct config *config, struct error *err)
 {
-    json_object *written = client->settings.written;
-    struct signer *signer = client->signer = allocate(sizeof *signer);
-    signer->aws.profile = text_copy(json_string(written, "profile"));
-    char *region = region_in(client->id) ?: text_copy(json_string(written, "region")) ?: aws_region(&signer->aws);
-    if (!region && (client->base_url || client->key))
-        region = text_copy("us-east-1");
-    signer->region = region;
+    scoped(memory) char *named = region_in(client->id);
+    struct aws *aws = client->signer = allocate(sizeof *aws);
+    *aws = aws_open(client->settings.written, named);
+    if (!aws->region && (client->base_url || client->key))
+        aws->region = text_copy("us-east-1");
+    const char *region = aws->region;
     if (!region || region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
         return fail_usage(
             err,
@@ -63,22 +56,20 @@ int bedrock_open(struct client *client, const struct config *config, struct erro
 
 void bedrock_close(struct client *client)
 {
-    struct signer *signer = client->signer;
-    drop_aws(&signer->aws);
-    free(signer->region);
-    free(signer);
+    drop_aws(client->signer);
+    free(client->signer);
 }
 
 int bedrock_sign(struct client *client, struct http_request *request, struct cancel *cancel,
                  struct error *err)
 {
-    struct signer *signer = client->signer;
-    if (aws_refresh(&signer->aws, cancel, err) < 0)
+    struct aws *aws = client->signer;
+    if (aws_refresh(aws, cancel, err) < 0)
         return -1;
-    const char *secrets[] = { signer->aws.key, signer->aws.secret, signer->aws.token };
+    const char *secrets[] = { aws->key, aws->secret, aws->token };
     for (size_t i = 0; i < countof(secrets); i++)
         if (secrets[i] && !strings_contain(&client->secrets, secrets[i]))
             strings_add(&client->secrets, secrets[i]);
-    aws_sign(&signer->aws, request, "bedrock", signer->region, time(NULL));
+    aws_sign(aws, request, "bedrock", time(NULL));
     return 0;
 }

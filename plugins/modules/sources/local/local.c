@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #include "base/digest.h"
 #include "base/file.h"

@@ -1,5 +1,6 @@
 /* Objects are fetched in parts by a few threads, each part straight to its place in the file. */
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "base/file.h"
 #include "sources/s3/s3.h"
@@ -7,9 +8,11 @@
 enum { PART_SIZE = 32 << 20, WORKER_COUNT = 4, PROGRESS_MS = 250 };
 
 struct part {
+    struct download *download;
     char *url, *path;
     const char *tag;
-    int64_t offset, length;
+    int64_t offset, length, written;
+    int fd; /* while it is fetched */
 };
 
 struct download {
@@ -23,13 +26,6 @@ struct download {
     struct error first_error;
 };
 
-struct writing {
-    struct download *download;
-    const struct part *part;
-    int fd;
-    int64_t written;
-};
-
 static void drop_download(struct download *download)
 {
     for (size_t i = 0; i < download->count; i++) {
@@ -41,51 +37,49 @@ static void drop_download(struct download *download)
 
 static void restart(void *context)
 {
-    struct writing *writing = context;
-    writing->download->done -= writing->written;
-    writing->written = 0;
-    lseek(writing->fd, writing->part->offset, SEEK_SET);
+    struct part *part = context;
+    part->download->done -= part->written;
+    part->written = 0;
+    lseek(part->fd, part->offset, SEEK_SET);
 }
 
 static int receive(void *context, const char *bytes, size_t length, struct error *err)
 {
-    struct writing *writing = context;
-    if (writing->written + (int64_t)length > writing->part->length)
+    struct part *part = context;
+    if (part->written + (int64_t)length > part->length)
         return fail(err, "%s: the store sent more than was asked for",
-                    writing->download->s3->source);
-    if (fd_write_all(writing->fd, bytes, length) < 0)
-        return fail(err, "cannot write %s: %m", writing->part->path);
-    writing->written += (int64_t)length;
-    writing->download->done += (int64_t)length;
+                    part->download->s3->fetch->source);
+    if (fd_write_all(part->fd, bytes, length) < 0)
+        return fail(err, "cannot write %s: %m", part->path);
+    part->written += (int64_t)length;
+    part->download->done += (int64_t)length;
     return 0;
 }
 
-static int fetch_part(struct download *download, struct http *http, const struct part *part,
-                      struct error *err)
+static int fetch_part(struct part *part, struct http *http, struct error *err)
 {
-    scoped(fd) int fd = open(part->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    struct s3 *s3 = part->download->s3;
+    scoped(fd) int fd = part->fd = open(part->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
     if (fd < 0)
         return fail(err, "cannot write %s: %m", part->path);
-    struct writing writing = { download, part, fd, 0 };
     scoped(memory) char *range = text_format("bytes=%jd-%jd", (intmax_t)part->offset,
                                              (intmax_t)(part->offset + part->length - 1));
     scoped(json) json_object *headers = json_make("range", range, "if-match", part->tag);
-    scoped(http_response) struct http_response response = { 0 };
-    struct http_request request = { part->url, headers, .receive = receive, .context = &writing };
-    if (part->length && s3_get(download->s3, http, &request, restart, &response, err) < 0)
+    struct http_request request = { part->url, headers, .receive = receive, .context = part };
+    if (part->length && s3_get(s3, http, &request, restart, err) < 0)
         return -1;
-    return writing.written == part->length
-               ? 0
-               : fail(err, "%s: the store sent less than was asked for", download->s3->source);
+    if (part->written != part->length)
+        return fail(err, "%s: the store sent less than was asked for", s3->fetch->source);
+    return 0;
 }
 
 static void *work(void *context)
 {
     struct download *download = context;
-    scoped(http) struct http *http = http_open();
+    scoped(http) struct http http = { 0 };
     struct error err;
     for (size_t i; !download->has_failed && (i = download->next++) < download->count;)
-        if (fetch_part(download, http, &download->parts[i], &err) < 0 &&
+        if (fetch_part(&download->parts[i], &http, &err) < 0 &&
             !atomic_exchange(&download->has_failed, true))
             download->first_error = err;
     return NULL;
@@ -99,12 +93,12 @@ static int plan(struct download *download, json_object *object, const char *to, 
     int64_t size = json_int(object, "size", 0);
     if (size < 0 || size > FETCH_SIZE_LIMIT)
         return fail_usage(err, "%s: %s is %s, over the limit of 5 GiB; mount the bucket instead",
-                          download->s3->source, key, size_text(size).text);
+                          download->s3->fetch->source, key, size_text(size).text);
     for (int64_t offset = 0; offset < size || !offset; offset += PART_SIZE)
         append(download->parts, download->count) =
-            (struct part){ s3_object_url(download->s3, key), text_copy(path),
-                           json_string(object, "tag"), offset,
-                           size - offset < PART_SIZE ? size - offset : PART_SIZE };
+            (struct part){ download,        s3_object_url(download->s3, key),
+                           text_copy(path), json_string(object, "tag"),
+                           offset,          .length = MIN(size - offset, PART_SIZE) };
     download->total += size;
     return folder_make(folder, err);
 }
@@ -114,9 +108,9 @@ static void await(struct download *download, pthread_t worker)
     int status;
     do {
         scoped(memory) char *text =
-            text_format("fetching %s: %s of %s", download->s3->source,
+            text_format("fetching %s: %s of %s", download->s3->fetch->source,
                         size_text(download->done).text, size_text(download->total).text);
-        event_emit(download->s3->listener, json_make("type", "progress", "text", text));
+        event_emit(download->s3->fetch->listener, json_make("type", "progress", "text", text));
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         long nanoseconds = until.tv_nsec + PROGRESS_MS * 1000000L;
@@ -133,7 +127,7 @@ static int fetch_all(struct download *download, struct error *err)
     while (started < WORKER_COUNT && pthread_create(&workers[started], NULL, work, download) == 0)
         started++;
     if (!started)
-        return fail(err, "cannot start a thread to fetch %s", download->s3->source);
+        return fail(err, "cannot start a thread to fetch %s", download->s3->fetch->source);
     while (started)
         await(download, workers[--started]);
     *err = download->first_error;
