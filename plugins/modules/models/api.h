@@ -1,7 +1,6 @@
 /* The client that speaks to a model's server, and what each API provides to it. */
 #pragma once
 #include "api/model.h"
-#include "base/strings.h"
 #include "models/quirks.h"
 #include "models/reply.h"
 #include "models/stream.h"
@@ -67,7 +66,7 @@ struct run {
     const struct request *request;
     const struct concessions *concessions;
     size_t first, end;
-    bool is_last;
+    bool is_assistant, is_last;
 };
 
 /* An API over HTTP. Only the driver and the members for the wire format are required. */
@@ -148,6 +147,9 @@ void window_watch(struct client *client, const struct request *request, json_obj
                   const struct listener *listener, struct cancel *cancel);
 
 /* ---- portable.c: history in forms that servers accept. Results are the caller's. ---- */
+
+/* What every server takes in a name or an id. */
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 #define each_message(message, run)                                                               \
     for (size_t message##_index = (run)->first; message##_index < (run)->end; message##_index++) \

@@ -5,7 +5,7 @@
 
 enum {
     UNREACHABLE_RETRIES = 2, /* nothing there is more often a wrong address than a restart */
-    THROTTLE_FACTOR = 6,
+    THROTTLE_FACTOR = 6,     /* quotas are by the minute, so five waits must outlast one */
     WAIT_LIMIT = 120,
     REPLY_LIMIT = 256 << 20, /* bytes on the wire */
     BLOCK_LIMIT = 1000,
@@ -181,24 +181,19 @@ static bool ask_for_less(struct asking *asking, const struct error *err)
     return true;
 }
 
-/* Quotas are by the minute, so the usual five waits for one add up to more than that. */
-static double backoff(const struct asking *asking)
-{
-    return http_backoff(asking->retries) * (asking->diagnosis.is_throttle ? THROTTLE_FACTOR : 1);
-}
-
 static int wait_to_retry(struct asking *asking, struct error *err)
 {
-    double asked = asking->diagnosis.wait, seconds = asked >= 0 ? asked : backoff(asking);
-    if (asking->diagnosis.remedy != REMEDY_RETRY ||
-        asking->retries++ >= asking->client->settings.retries)
+    const struct diagnosis *diagnosis = &asking->diagnosis;
+    double backoff = http_backoff(asking->retries) * (diagnosis->is_throttle ? THROTTLE_FACTOR : 1);
+    double seconds = diagnosis->wait >= 0 ? diagnosis->wait : backoff;
+    if (diagnosis->remedy != REMEDY_RETRY || asking->retries++ >= asking->client->settings.retries)
         return -1;
     if (seconds > WAIT_LIMIT)
         return fail(err, "%s; the server asks for a wait of %.0f seconds, so try again later",
                     err->text, seconds);
     event_emit(asking->listener,
                json_make("type", "retry", "text", err->text, "seconds", seconds, "status",
-                         asking->diagnosis.status ? json_of(asking->diagnosis.status) : NULL));
+                         diagnosis->status ? json_of(diagnosis->status) : NULL));
     return cancel_sleep(asking->cancel, seconds, err);
 }
 

@@ -47,8 +47,8 @@ void body_update(struct body *body, const struct client *client, const struct re
         /* The last run is not settled: it may yet grow, and it carries the cache mark. */
         body->settled_length = body->text.length;
         body->settled_count = run.first = run.end;
-        while (run.end < count &&
-               is_assistant(request, run.end) == is_assistant(request, run.first))
+        run.is_assistant = is_assistant(request, run.first);
+        while (run.end < count && is_assistant(request, run.end) == run.is_assistant)
             run.end++;
         run.is_last = run.end == count;
         scoped(json) json_object *items = json_object_new_array();

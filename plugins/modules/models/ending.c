@@ -1,5 +1,4 @@
-/* Why a reply ended, in the words of any API. Gateways pass on each other's, so there is one table.
- */
+/* Why a reply ended, in the words of any API. One table, since gateways pass these on. */
 #include <fnmatch.h>
 
 #include "models/reply.h"

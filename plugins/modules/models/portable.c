@@ -1,5 +1,3 @@
-#include <ctype.h>
-
 #include "api/image.h"
 #include "base/digest.h"
 #include "models/api.h"
@@ -36,8 +34,7 @@ static size_t images_left_out(const struct run *run, size_t index)
 
 json_object *portable_text(const struct run *run, size_t index)
 {
-    json_object *message = message_at(run, index);
-    scoped(json) json_object *copy = json_copy(json_get(message, "text"));
+    scoped(json) json_object *copy = json_copy(json_get(message_at(run, index), "text"));
     replace_nuls(copy, NULL);
     const char *text = json_text(copy);
     const char *note =
@@ -88,28 +85,21 @@ json_object *portable_blocks(const struct run *run, size_t index)
     return blocks;
 }
 
-static bool is_name_letter(char letter)
-{
-    return isascii(letter) && (isalnum(letter) || letter == '_' || letter == '-');
-}
-
 json_object *portable_id(const struct run *run, json_object *call)
 {
     const struct api *api = run->client->api;
     const char *id = json_string(call, "id");
-    bool fits = strlen(id) <= api->id_limit;
-    for (const char *at = id; *at && api->needs_plain_ids; at++)
-        fits &= is_name_letter(*at);
-    scoped(memory) char *other =
-        fits ? NULL : text_format("call_%.24s", sha256_of(id, strlen(id)).hex);
-    return json_new_text(other ?: id);
+    if (strlen(id) <= api->id_limit && !(api->needs_plain_ids && id[strspn(id, NAME_LETTERS)]))
+        return json_new_text(id);
+    scoped(memory) char *other = text_format("call_%.24s", sha256_of(id, strlen(id)).hex);
+    return json_new_text(other);
 }
 
 json_object *portable_name(json_object *call)
 {
     scoped(memory) char *name = strndup(json_string(call, "name"), NAME_LIMIT);
     for (char *at = name; *at; at++)
-        if (!is_name_letter(*at))
+        if (!strchr(NAME_LETTERS, *at))
             *at = '_';
     return json_new_text(*name ? name : "unnamed");
 }

@@ -2,8 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "base/text.h"
-
 #define EFFORT_NONE "{\"reasoning_effort\":\"none\"}"
 #define TEMPLATE_OFF "{\"chat_template_kwargs\":{\"enable_thinking\":false}}"
 

@@ -1,6 +1,6 @@
 /* How servers and models depart from the API that they share. */
 #pragma once
-#include <stdbool.h>
+#include "base/text.h"
 
 /* A kind of server. */
 struct dialect {

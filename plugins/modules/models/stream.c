@@ -1,17 +1,10 @@
 #include "models/stream.h"
 
-#include "base/text.h"
-
 void drop_stream(struct stream *stream)
 {
     drop_buffer(&stream->unread);
     drop_buffer(&stream->name);
     drop_buffer(&stream->data);
-}
-
-static void clear(struct buffer *buffer)
-{
-    buffer_consume(buffer, buffer->length);
 }
 
 static int sse_line(struct stream *stream, const char *line, size_t length, struct error *err)
@@ -21,15 +14,15 @@ static int sse_line(struct stream *stream, const char *line, size_t length, stru
                          ? 0
                          : stream->on_event(stream->context, buffer_text(&stream->name), "",
                                             stream->data.bytes, stream->data.length - 1, err);
-        clear(&stream->name);
-        clear(&stream->data);
+        buffer_set_length(&stream->name, 0);
+        buffer_set_length(&stream->data, 0);
         return status;
     }
     const char *end = line + length, *colon = memchr(line, ':', length);
     const char *value = colon ? colon + 1 + (colon[1] == ' ') : end;
     line += text_starts(line, "\uFEFF") ? strlen("\uFEFF") : 0;
     if (text_starts(line, "event:")) {
-        clear(&stream->name);
+        buffer_set_length(&stream->name, 0);
         buffer_add(&stream->name, value, (size_t)(end - value));
     } else if (text_starts(line, "data:")) {
         buffer_add(&stream->data, value, (size_t)(end - value));
@@ -55,7 +48,7 @@ int sse_feed(struct stream *stream, const char *bytes, size_t length, struct err
         if (!ends_pair &&
             sse_line(stream, buffer_text(&stream->unread), stream->unread.length, err) < 0)
             return -1;
-        clear(&stream->unread);
+        buffer_set_length(&stream->unread, 0);
     }
     return 0;
 }

@@ -1,7 +1,6 @@
 /* Cutting a streamed reply into events. stream.c does it for server-sent events. */
 #pragma once
-#include "base/buffer.h"
-#include "base/error.h"
+#include "base/text.h"
 
 enum { STREAM_EVENT_LIMIT = 32 << 20 };
 

@@ -1,7 +1,5 @@
 #include "models/think.h"
 
-#include "base/text.h"
-
 #define OPENING "<think>"
 #define CLOSING "</think>"
 

@@ -1,7 +1,7 @@
 /* Reasoning that a server leaves in the text, between <think> and </think>. Only tags that open the
  * reply count, so an answer may quote them. */
 #pragma once
-#include "base/buffer.h"
+#include "base/text.h"
 
 struct think {
     enum { THINK_BEFORE, THINK_INSIDE, THINK_AFTER, THINK_OVER } state;

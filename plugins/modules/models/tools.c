@@ -1,7 +1,5 @@
 /* Tools' schemas in forms that servers accept. A call is still checked against the tool's own
  * schema, so nothing that is dropped here goes unchecked. */
-#include <ctype.h>
-
 #include "base/digest.h"
 #include "models/api.h"
 #include "schema/schema.h"
@@ -15,23 +13,18 @@ enum {
 
 /* ---- Aliases for the names of properties that Claude refuses ---- */
 
-static bool is_key_letter(char letter)
-{
-    return isascii(letter) && (isalnum(letter) || letter == '_' || letter == '.' || letter == '-');
-}
+static const char key_letters[] = NAME_LETTERS ".";
 
 /* NULL if the key needs none. The hash keeps an alias apart from every other key. */
 static char *alias_of(const char *key)
 {
-    size_t length = 0;
-    while (is_key_letter(key[length]))
-        length++;
+    size_t length = strspn(key, key_letters);
     if (length && length <= KEY_LIMIT && !key[length])
         return NULL;
     scoped(buffer) struct buffer stem = { 0 };
     for (const char *at = key; *at && stem.length < ALIAS_STEM_LIMIT; at++)
-        if (is_key_letter(*at) || !text_ends(buffer_text(&stem), "_"))
-            buffer_add_char(&stem, is_key_letter(*at) ? *at : '_');
+        if (strchr(key_letters, *at) || !text_ends(buffer_text(&stem), "_"))
+            buffer_add_char(&stem, strchr(key_letters, *at) ? *at : '_');
     return text_format("%s_%.8s", buffer_text(&stem), sha256_of(key, strlen(key)).hex);
 }
 

@@ -6,7 +6,7 @@
 
 struct aws {
     char *profile; /* NULL: the environment decides */
-    char *region;  /* NULL if nothing names one */
+    char *region;  /* NULL if nothing names one; a refresh does not touch it */
     char *key, *secret, *token;
     time_t expires; /* 0: never */
 };

@@ -72,9 +72,13 @@ static bool adopt(struct aws *aws, const char *key, const char *secret, const ch
 {
     if (!key || !secret)
         return false;
-    char *profile = take(aws->profile), *region = take(aws->region);
-    drop_aws(aws);
-    *aws = (struct aws){ profile, region, text_copy(key), text_copy(secret), text_copy(token), 0 };
+    free(aws->key);
+    free(aws->secret);
+    free(aws->token);
+    aws->key = text_copy(key);
+    aws->secret = text_copy(secret);
+    aws->token = text_copy(token);
+    aws->expires = 0;
     return true;
 }
 

@@ -112,7 +112,7 @@ static void encode(json_object *out, const struct run *run)
     each_message(message, run) {
         bool is_marked =
             run->is_last && message_index + 1 == run->end && needs_cache_marks(run->client);
-        if (event_is(message, "assistant")) {
+        if (run->is_assistant) {
             json_push(out, encode_assistant(run, message, message_index));
         } else if (event_is(message, "user")) {
             json_push(out, encode_user(portable_text(run, message_index),
@@ -140,8 +140,8 @@ static json_object *native_of(struct reply *reply)
 /* Servers leave out indexes, reuse them, and repeat ids; a new id always starts a call. */
 static struct block *call_for(struct reply *reply, json_object *delta)
 {
-    const char *id = json_string(delta, "id") ?: "",
-               *name = json_string(json_get(delta, "function"), "name") ?: "";
+    json_object *function = json_get(delta, "function");
+    const char *id = json_string(delta, "id") ?: "", *name = json_string(function, "name") ?: "";
     int64_t index = json_int(delta, "index", NO_INDEX);
     for (size_t i = reply->count; i--;) {
         struct block *call = &reply->blocks[i];
@@ -149,9 +149,8 @@ static struct block *call_for(struct reply *reply, json_object *delta)
             (*id && call->id && !text_is(call->id, id)))
             continue;
         /* With no id or index to tell them apart, a second name after whole arguments does. */
-        bool restarts =
-            *name && call->name && text_ends(buffer_text(&call->text), "}") &&
-            text_starts(json_string(json_get(delta, "function"), "arguments") ?: "{", "{");
+        bool restarts = *name && call->name && text_ends(buffer_text(&call->text), "}") &&
+                        text_starts(json_string(function, "arguments") ?: "{", "{");
         scoped(json) json_object *whole =
             restarts ? json_parse_object(call->text.bytes, call->text.length, &(struct error){ 0 })
                      : NULL;

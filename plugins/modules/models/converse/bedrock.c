@@ -15,7 +15,8 @@ static const struct {
 static const char *geography_of(const char *region)
 {
     size_t i = 0;
-    while (fnmatch(geographies[i].regions, region, FNM_EXTMATCH) != 0)
+    while (i + 1 < countof(geographies) &&
+           fnmatch(geographies[i].regions, region, FNM_EXTMATCH) != 0)
         i++;
     return geographies[i].prefix;
 }

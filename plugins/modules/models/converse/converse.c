@@ -90,9 +90,8 @@ static void encode(json_object *out, const struct run *run)
 {
     json_object *content = json_object_new_array(), *after = json_object_new_array();
     bool is_rich = run->client->family->takes_rich_results;
-    bool is_assistant = event_is(json_at(run->request->messages, run->first), "assistant");
     each_message(message, run) {
-        if (is_assistant) {
+        if (run->is_assistant) {
             add_assistant(content, run, message_index);
             continue;
         }
@@ -113,7 +112,7 @@ static void encode(json_object *out, const struct run *run)
     array_extend(content, after);
     if (run->is_last)
         add_cache_point(content, run->client, run->request);
-    json_push(out, json_make("role", is_assistant ? "assistant" : "user", "content", content));
+    json_push(out, json_make("role", run->is_assistant ? "assistant" : "user", "content", content));
 }
 
 /* ---- Replies ---- */
@@ -156,8 +155,8 @@ static void decode(struct reply *reply, const char *name, json_object *data)
 
 static void finish(struct reply *reply)
 {
-    for (struct block *block = reply->blocks; block && block < reply->blocks + reply->count;
-         block++) {
+    for (size_t i = 0; i < reply->count; i++) {
+        struct block *block = &reply->blocks[i];
         if (block->kind != BLOCK_REDACTED)
             continue;
         scoped(buffer) struct buffer bytes = block->text;

@@ -5,12 +5,9 @@
 #include "api/model.h"
 
 /* As model_ask, for a request that has tools. */
-json_object *guided_ask(struct model *model, const struct request *request,
-                        const struct listener *listener, struct cancel *cancel, bool *overflow,
-                        struct error *err);
+typeof(model_ask) guided_ask;
 
-/* survey.c: the reply whose calls show the workspace at a task's start, or NULL once they
- * have. */
+/* survey.c: the reply whose calls show the workspace at a task's start, or NULL once they have. */
 json_object *guided_survey(const struct request *request);
 
 /* ---- form.c. `finish` names the step that gives the answer; NULL if there is none. ---- */

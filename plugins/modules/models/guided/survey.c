@@ -18,6 +18,13 @@ static json_object *call_to(const char *tool, json_object *given)
     return json_make("name", tool, "arguments", json_dump(arguments));
 }
 
+/* The model imitates these thoughts, so they are as specific as its own should be. Takes calls. */
+static json_object *step_of(const char *thought, json_object *calls)
+{
+    return json_make("type", "assistant", "from", "guide", "stop", "end", "reasoning", thought,
+                     "calls", calls);
+}
+
 /* A file at the top, or what looks like one under a folder there. */
 static bool is_listed(const char *listing, const char *path)
 {
@@ -29,7 +36,7 @@ static bool is_listed(const char *listing, const char *path)
     return text_starts(listing, line + 1) || strstr(listing, line);
 }
 
-static json_object *reads_of_named(const char *task, const char *listing)
+static json_object *read_named(const char *task, const char *listing)
 {
     scoped(json) json_object *paths = json_object_new_array(), *calls = json_object_new_array();
     for (int words = 0; words < WORDS_LIMIT && json_count(calls) < FILES_LIMIT; words++) {
@@ -43,29 +50,15 @@ static json_object *reads_of_named(const char *task, const char *listing)
         json_push(paths, path);
         json_push(calls, call_to("read_file", json_make("path", path, "limit", LINES_LIMIT)));
     }
-    return json_count(calls) ? take(calls) : NULL;
+    const char *thought = "The listing has what the task names. I will read it word by word, to "
+                          "find exactly which part the task is about.";
+    return json_count(calls) ? step_of(thought, take(calls)) : NULL;
 }
 
 static bool offers(const struct request *request, const char *name)
 {
     const struct tool *tool = tools_find(request->tools, name);
     return tool && text_is(tool->plugin, "files");
-}
-
-/* The model imitates these thoughts, so they are as specific as its own should be. Takes `calls`.
- */
-static json_object *step_of(const char *thought, json_object *calls)
-{
-    return json_make("type", "assistant", "from", "guide", "stop", "end", "reasoning", thought,
-                     "calls", calls);
-}
-
-static json_object *read_named(const char *task, const char *listing)
-{
-    json_object *calls = reads_of_named(task, listing);
-    const char *thought = "The listing has what the task names. I will read it word by word, to "
-                          "find exactly which part the task is about.";
-    return calls ? step_of(thought, calls) : NULL;
 }
 
 json_object *guided_survey(const struct request *request)

@@ -90,10 +90,8 @@ static void encode(json_object *out, const struct run *run)
 {
     /* Results come first, and a failed one may hold no image. */
     json_object *content = json_object_new_array(), *after = json_object_new_array();
-    const char *role = "user";
     each_message(message, run) {
-        if (event_is(message, "assistant")) {
-            role = "assistant";
+        if (run->is_assistant) {
             add_assistant(content, run, message_index);
             continue;
         }
@@ -109,7 +107,7 @@ static void encode(json_object *out, const struct run *run)
                                          has_failed ? json_new_bool(true) : NULL));
     }
     array_extend(content, after);
-    json_push(out, json_make("role", role, "content", content));
+    json_push(out, json_make("role", run->is_assistant ? "assistant" : "user", "content", content));
 }
 
 /* ---- Replies ---- */
@@ -161,10 +159,9 @@ static void decode(struct reply *reply, const char *, json_object *data)
 
 static void finish(struct reply *reply)
 {
-    for (struct block *block = reply->blocks; block && block < reply->blocks + reply->count;
-         block++)
-        if (block->extra && !block->text.length)
-            json_write(&block->text, block->extra);
+    for (size_t i = 0; i < reply->count; i++)
+        if (reply->blocks[i].extra && !reply->blocks[i].text.length)
+            json_write(&reply->blocks[i].text, reply->blocks[i].extra);
     json_object_put(reply->native);
     reply->native = reply_signed_blocks(reply);
 }

@@ -1,5 +1,4 @@
-/* OpenAI's Responses, stateless. Deltas are only shown; finished items are kept and replayed whole.
- */
+/* OpenAI's Responses, stateless. Deltas are only shown; finished items are replayed whole. */
 #include "models/api.h"
 
 enum { CACHE_KEY_LIMIT = 64, CAP_LEAST = 16 };
@@ -104,7 +103,7 @@ static json_object *content_of(const struct run *run, size_t index)
 static void encode(json_object *out, const struct run *run)
 {
     each_message(message, run) {
-        if (event_is(message, "assistant"))
+        if (run->is_assistant)
             encode_assistant(out, run, message, message_index);
         else if (event_is(message, "user"))
             json_push(out, json_make("role", "user", "content", content_of(run, message_index)));

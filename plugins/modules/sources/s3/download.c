@@ -8,10 +8,10 @@
 enum { PART_SIZE = 32 << 20, WORKER_COUNT = 4, PROGRESS_MS = 250 };
 
 struct part {
-    struct download *download;
     char *url, *path;
     const char *tag;
     int64_t offset, length, written;
+    struct download *download;
     int fd; /* while it is fetched */
 };
 
@@ -47,8 +47,7 @@ static int receive(void *context, const char *bytes, size_t length, struct error
 {
     struct part *part = context;
     if (part->written + (int64_t)length > part->length)
-        return fail(err, "%s: the store sent more than was asked for",
-                    part->download->s3->fetch->source);
+        return fail(err, "%s: the store sent more than was asked for", part->download->s3->source);
     if (fd_write_all(part->fd, bytes, length) < 0)
         return fail(err, "cannot write %s: %m", part->path);
     part->written += (int64_t)length;
@@ -69,7 +68,7 @@ static int fetch_part(struct part *part, struct http *http, struct error *err)
     if (part->length && s3_get(s3, http, &request, restart, err) < 0)
         return -1;
     if (part->written != part->length)
-        return fail(err, "%s: the store sent less than was asked for", s3->fetch->source);
+        return fail(err, "%s: the store sent less than was asked for", s3->source);
     return 0;
 }
 
@@ -93,12 +92,12 @@ static int plan(struct download *download, json_object *object, const char *to, 
     int64_t size = json_int(object, "size", 0);
     if (size < 0 || size > FETCH_SIZE_LIMIT)
         return fail_usage(err, "%s: %s is %s, over the limit of 5 GiB; mount the bucket instead",
-                          download->s3->fetch->source, key, size_text(size).text);
+                          download->s3->source, key, size_text(size).text);
     for (int64_t offset = 0; offset < size || !offset; offset += PART_SIZE)
         append(download->parts, download->count) =
-            (struct part){ download,        s3_object_url(download->s3, key),
-                           text_copy(path), json_string(object, "tag"),
-                           offset,          .length = MIN(size - offset, PART_SIZE) };
+            (struct part){ s3_object_url(download->s3, key), text_copy(path),
+                           json_string(object, "tag"),       offset,
+                           MIN(size - offset, PART_SIZE),    .download = download };
     download->total += size;
     return folder_make(folder, err);
 }
@@ -108,9 +107,9 @@ static void await(struct download *download, pthread_t worker)
     int status;
     do {
         scoped(memory) char *text =
-            text_format("fetching %s: %s of %s", download->s3->fetch->source,
+            text_format("fetching %s: %s of %s", download->s3->source,
                         size_text(download->done).text, size_text(download->total).text);
-        event_emit(download->s3->fetch->listener, json_make("type", "progress", "text", text));
+        event_emit(download->s3->listener, json_make("type", "progress", "text", text));
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         long nanoseconds = until.tv_nsec + PROGRESS_MS * 1000000L;
@@ -127,7 +126,7 @@ static int fetch_all(struct download *download, struct error *err)
     while (started < WORKER_COUNT && pthread_create(&workers[started], NULL, work, download) == 0)
         started++;
     if (!started)
-        return fail(err, "cannot start a thread to fetch %s", download->s3->fetch->source);
+        return fail(err, "cannot start a thread to fetch %s", download->s3->source);
     while (started)
         await(download, workers[--started]);
     *err = download->first_error;

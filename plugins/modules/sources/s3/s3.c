@@ -12,8 +12,12 @@ static int s3_open(struct s3 *s3, const struct fetch *fetch, struct error *err)
     json_object *settings = json_get(fetch->config->written, "s3");
     const char *path = source + strlen(SCHEME), *slash = strchrnul(path, '/');
     scoped(memory) char *bucket = strndup(path, (size_t)(slash - path));
-    *s3 = (struct s3){ fetch, text_copy(slash + (*slash == '/')), .aws = aws_open(settings, NULL),
-                       .lock = PTHREAD_MUTEX_INITIALIZER };
+    *s3 = (struct s3){ source,
+                       text_copy(slash + (*slash == '/')),
+                       .aws = aws_open(settings, NULL),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .listener = fetch->listener,
+                       .cancel = fetch->cancel };
     if (!*bucket || bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789.-_")])
         return fail_usage(err, "%s names no bucket; write s3://BUCKET/KEY", source);
     const char *region = s3->aws.region = s3->aws.region ?: text_copy("us-east-1");
@@ -61,7 +65,7 @@ static char *element_of(const char *xml, const char *name)
 static int sign(struct s3 *s3, struct http_request *request, struct error *err)
 {
     pthread_mutex_lock(&s3->lock);
-    int status = aws_refresh(&s3->aws, s3->fetch->cancel, err);
+    int status = aws_refresh(&s3->aws, s3->cancel, err);
     if (status == 0)
         aws_sign(&s3->aws, request, "s3", time(NULL));
     pthread_mutex_unlock(&s3->lock);
@@ -73,11 +77,10 @@ static void describe_refusal(const struct s3 *s3, const struct http *http, struc
     scoped(memory) char *code = element_of(buffer_text(&http->body), "Code");
     const char *region = http_header(http, "x-amz-bucket-region");
     if (region && !text_is(region, s3->aws.region))
-        error_set(err, FAULT_FAILED, "%s is in the region %.40s; set that as s3.region",
-                  s3->fetch->source, region);
+        error_set(err, FAULT_FAILED, "%s is in the region %.40s; set that as s3.region", s3->source,
+                  region);
     else
-        error_set(err, FAULT_FAILED, "%s: HTTP %ld %.80s; %s", s3->fetch->source, http->status,
-                  code ?: "",
+        error_set(err, FAULT_FAILED, "%s: HTTP %ld %.80s; %s", s3->source, http->status, code ?: "",
                   http->status == 412   ? "it changed while it was fetched, so try again"
                   : http->status == 404 ? "check its name"
                                         : "check the credentials and what they may read");
@@ -92,14 +95,14 @@ int s3_get(struct s3 *s3, struct http *http, struct http_request *request,
             restart(request->context);
         if (sign(s3, request, err) < 0)
             return -1;
-        if (http_send(http, request, s3->fetch->cancel, err) == 0) {
+        if (http_send(http, request, s3->cancel, err) == 0) {
             if (http_is_success(http))
                 return 0;
             describe_refusal(s3, http, err);
             http->is_passing = http->status >= 500 || http->status == 429;
         }
         if (!http->is_passing || retries == RETRIES ||
-            cancel_sleep(s3->fetch->cancel, http_backoff(retries), err) < 0)
+            cancel_sleep(s3->cancel, http_backoff(retries), err) < 0)
             return -1;
     }
 }
@@ -135,9 +138,8 @@ static void add_listed(struct s3 *s3, json_object *objects, const char *page, co
             continue;
         scoped(memory) char *framed = text_format("/%s/", key + strlen(prefix));
         if (strstr(framed, "/../") || strstr(framed, "/./") || strstr(framed, "//"))
-            event_notice(s3->fetch->listener,
-                         "%s: the key %s is left out, because it is no plain path",
-                         s3->fetch->source, key);
+            event_notice(s3->listener, "%s: the key %s is left out, because it is no plain path",
+                         s3->source, key);
         else
             json_push(objects, json_make("key", key, "name", key + strlen(prefix), "size",
                                          (int64_t)strtoll(size, NULL, 10), "tag", tag));
@@ -158,8 +160,8 @@ static int list_folder(struct s3 *s3, struct http *http, json_object *objects, s
         if (http->body.length)
             add_listed(s3, objects, http->body.bytes, prefix);
         if (json_count(objects) > FETCH_FILE_LIMIT || pages > FETCH_FILE_LIMIT)
-            return fail_usage(err, "%s has over %d objects; name a narrower prefix",
-                              s3->fetch->source, FETCH_FILE_LIMIT);
+            return fail_usage(err, "%s has over %d objects; name a narrower prefix", s3->source,
+                              FETCH_FILE_LIMIT);
         scoped(memory) char *token = element_of(buffer_text(&http->body), "NextContinuationToken");
         scoped(memory) char *safe = url_encode(token ?: "", "");
         free(resume);
@@ -168,7 +170,7 @@ static int list_folder(struct s3 *s3, struct http *http, json_object *objects, s
     return json_count(objects)
                ? 0
                : fail_usage(err, "%s is no object, and none lies under it; check its name",
-                            s3->fetch->source);
+                            s3->source);
 }
 
 /* Open `s3`, and give what the source names as [{key, name, size, tag}]: the object itself, with an
@@ -190,7 +192,7 @@ static json_object *find(struct s3 *s3, const struct fetch *fetch, struct error 
     struct error listing;
     if (list_folder(s3, &http, objects, &listing) == 0)
         return take(objects);
-    if (refusal == 404 || cancel_check(fetch->cancel, &listing) < 0)
+    if (refusal == 404 || cancel_check(s3->cancel, &listing) < 0)
         *err = listing;
     return NULL;
 }

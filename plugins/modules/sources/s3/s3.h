@@ -6,10 +6,12 @@
 #include "sources/drivers.h"
 
 struct s3 {
-    const struct fetch *fetch; /* of s3://BUCKET/KEY */
+    const char *source; /* s3://BUCKET/KEY */
     char *key, *bucket_url;
     struct aws aws;
     pthread_mutex_t lock; /* over `aws` */
+    const struct listener *listener;
+    struct cancel *cancel;
 };
 
 /* One signed GET, with retries. A status other than 2xx is an error. `restart`, unless NULL, is
