@@ -1,6 +1,5 @@
 #include "api/frame.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 
 int frame_send(int stream, int type, const void *bytes, size_t length)

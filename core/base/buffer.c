@@ -1,7 +1,5 @@
 #include "base/buffer.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 char *buffer_reserve(struct buffer *buffer, size_t extra)
@@ -43,10 +41,7 @@ void buffer_add_char(struct buffer *buffer, char byte)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     buffer_add_text(buffer, text);
 }
 

@@ -1,6 +1,5 @@
 #include "base/cancel.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 

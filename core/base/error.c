@@ -1,7 +1,5 @@
 #include "base/error.h"
 
-#include <errno.h>
-
 #include "base/text.h"
 
 void error_set(struct error *err, enum fault fault, const char *format, ...)
@@ -18,9 +16,6 @@ void error_set(struct error *err, enum fault fault, const char *format, ...)
 
 void error_prefix(struct error *err, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *prefix = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *prefix = text_of_arguments(format);
     error_set(err, err->fault, "%s%s", prefix, err->text);
 }

@@ -1,12 +1,10 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <pwd.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "common/encoding.h"
@@ -92,9 +90,7 @@ int file_replace(const char *path, const void *bytes, size_t length, mode_t mode
 
 bool file_exists(const char *path)
 {
-    /* A file that cannot be looked at may be there, and reading it will say why not. */
-    struct stat status;
-    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    return lstat(path, &(struct stat){ 0 }) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
 int folder_make(const char *path, struct error *err)

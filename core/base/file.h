@@ -24,6 +24,7 @@ int file_open_text(const char *path, size_t limit, struct error *err);
 int file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                  struct error *err);
 
+/* True too for a link to nowhere, and for a file that is out of reach: reading it says why. */
 bool file_exists(const char *path);
 
 /* Make a folder and its missing parents, private to the user. */

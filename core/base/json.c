@@ -1,7 +1,6 @@
 #include "base/json.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <limits.h>
 #include <math.h>
 
@@ -90,10 +89,8 @@ static json_object *parse_object(const char *text, size_t length, int depth_limi
     scoped(json) json_object *value = NULL;
     if (parse(text, length, depth_limit, &value, err) < 0)
         return NULL;
-    if (!json_is(value, object)) {
-        fail(err, "expected a JSON object, as in {\"name\": \"value\"}");
-        return NULL;
-    }
+    if (!json_is(value, object))
+        return fail(err, "expected a JSON object, as in {\"name\": \"value\"}"), NULL;
     return take(value);
 }
 
@@ -110,6 +107,14 @@ json_object *json_parse_object(const char *text, size_t length, struct error *er
 json_object *json_parse_record(const char *text, size_t length, struct error *err)
 {
     return parse_object(text, length, 2 * JSON_DEPTH_LIMIT, err);
+}
+
+json_object *json_number_in(const char *text)
+{
+    json_object *number = NULL;
+    if (!text[strspn(text, "0123456789.eE+-")])
+        json_parse(text, strlen(text), &number, &(struct error){ 0 });
+    return number;
 }
 
 json_object *json_literal(const char *text)

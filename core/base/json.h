@@ -25,6 +25,9 @@ json_object *json_parse_object(const char *text, size_t length, struct error *er
  * may each be at the depth limit already, so it may be twice as deep. */
 json_object *json_parse_record(const char *text, size_t length, struct error *err);
 
+/* The number that the whole text spells, or NULL. */
+json_object *json_number_in(const char *text);
+
 /* For JSON written in the source, which must parse. */
 json_object *json_literal(const char *text);
 

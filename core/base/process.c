@@ -1,18 +1,17 @@
 #include "base/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pipe.h"
+
+enum { OUTPUT_LIMIT = 1 << 20 };
 
 int process_spawn(const struct process *process, const int *fds, int count, pid_t *pid,
                   struct error *err)
@@ -54,7 +53,6 @@ static int gather(const struct process *process, struct pollfd fds[3],
                   struct process_result *result, const struct cancel *cancel, struct error *err)
 {
     struct buffer *buffers[] = { &result->out, &result->errors };
-    size_t limit = process->output_limit ?: 1 << 20;
     double deadline = process->seconds ? clock_now() + process->seconds : 0;
     for (;;) {
         if (cancel_poll(cancel, fds, 3, deadline, err) < 0)
@@ -71,8 +69,9 @@ static int gather(const struct process *process, struct pollfd fds[3],
                 fds[i].fd = -1;
             else
                 buffer_set_length(buffers[i], buffers[i]->length + got);
-            if (buffers[i]->length > limit)
-                return fail(err, "%s printed more than %zu KiB", process->argv[0], limit / 1024);
+            if (buffers[i]->length > OUTPUT_LIMIT)
+                return fail(err, "%s printed more than %d KiB", process->argv[0],
+                            OUTPUT_LIMIT >> 10);
         }
     }
 }

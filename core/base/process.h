@@ -11,7 +11,6 @@ struct process {
     const char *folder;             /* NULL: rein's own */
     const char *input;              /* its stdin; NULL: empty */
     double seconds;                 /* 0: no limit */
-    size_t output_limit;            /* for each of stdout and stderr; 0: 1 MiB */
 };
 
 struct process_result {
@@ -19,8 +18,8 @@ struct process_result {
     int status; /* the exit status, or 128 plus the signal */
 };
 
-/* Run it to its end. -1 if it could not start, ran out of time, printed too much or was cancelled;
- * its process group has then been killed. */
+/* Run it to its end. -1 if it could not start, ran out of time, printed over 1 MiB on a stream or
+ * was cancelled; its process group has then been killed. */
 int process_run(const struct process *process, struct process_result *result,
                 const struct cancel *cancel, struct error *err);
 

@@ -20,11 +20,7 @@ char *text_vformat(const char *format, va_list args)
 
 char *text_format(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = text_vformat(format, args);
-    va_end(args);
-    return text;
+    return text_of_arguments(format);
 }
 
 bool text_starts(const char *text, const char *prefix)
@@ -35,6 +31,17 @@ bool text_starts(const char *text, const char *prefix)
 bool text_ends(const char *text, const char *suffix)
 {
     return strlen(text) >= strlen(suffix) && text_is(text + strlen(text) - strlen(suffix), suffix);
+}
+
+bool text_among(const char *word, const char *list)
+{
+    if (!word || !*word || strchr(word, ' '))
+        return false;
+    size_t length = strlen(word);
+    for (const char *at = list; (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
 }
 
 enum { LONGEST_GUESS = 64 };
@@ -174,10 +181,7 @@ void text_escape(struct buffer *out, const char *bytes, size_t length)
 
 void text_print(FILE *file, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     scoped(buffer) struct buffer shown = { 0 };
     text_escape(&shown, text, strlen(text));
     fputs(buffer_text(&shown), file);

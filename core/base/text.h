@@ -12,6 +12,16 @@ printf_like(1) __attribute__((returns_nonnull)) char *text_format(const char *fo
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *text_vformat(const char *format,
                                                                           va_list args);
 
+/* In a printf_like function: what its own format and arguments come to. */
+#define text_of_arguments(format)                  \
+    ({                                             \
+        va_list args_;                             \
+        va_start(args_, format);                   \
+        char *text_ = text_vformat(format, args_); \
+        va_end(args_);                             \
+        text_;                                     \
+    })
+
 /* With each `from`, which is not empty, as `to`. */
 char *text_replace(const char *text, const char *from, const char *to);
 
@@ -23,6 +33,9 @@ static inline bool text_is(const char *text, const char *other)
 
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
+
+/* Whether a word is in a list that spaces divide. NULL is in none. */
+bool text_among(const char *word, const char *list);
 
 /* NULL, empty or only white space. */
 static inline bool text_is_blank(const char *text)

@@ -43,10 +43,7 @@ printf_like(3) static int refuse(struct check *check, const struct trail *trail,
     struct mismatch *mismatch = check->mismatch;
     if (!mismatch)
         return -1;
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *cause = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *cause = text_of_arguments(format);
     scoped(buffer) struct buffer pointer = { 0 }, name = { 0 };
     spell_trail(trail, &pointer, &name);
     snprintf(mismatch->pointer, sizeof mismatch->pointer, "%s", buffer_text(&pointer));

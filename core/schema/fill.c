@@ -21,12 +21,11 @@ static bool fits(struct reading *reading, json_object *schema, json_object *valu
 static json_object *spelt_by(json_object *string)
 {
     const char *text = json_text(string);
-    size_t length = json_text_length(string);
-    if (length == strlen(text) && (!strcasecmp(text, "true") || !strcasecmp(text, "false")))
+    if (strlen(text) != json_text_length(string))
+        return NULL;
+    if (!strcasecmp(text, "true") || !strcasecmp(text, "false"))
         return json_new_bool(!strcasecmp(text, "true"));
-    scoped(json) json_object *number = NULL;
-    if (strspn(text, "0123456789.eE+-") == length)
-        json_parse(text, length, &number, &(struct error){ 0 });
+    scoped(json) json_object *number = json_number_in(text);
     return isfinite(json_object_get_double(number)) ? take(number) : NULL;
 }
 

@@ -179,8 +179,8 @@ int schema_vet(json_object *schema, struct error *err)
     int status = vet(&vetting, schema, "#");
     /* A reference may lead under a key that is no keyword, such as OpenAPI's `components`. */
     json_each(referrer, waiting)
-        status =
-            status
-                ?: vet(&vetting, schema_referent(schema, referrer), json_string(referrer, "$ref"));
+        if (status == 0)
+            status =
+                vet(&vetting, schema_referent(schema, referrer), json_string(referrer, "$ref"));
     return status < 0 ? fail_within(err, "the schema is not valid at ") : 0;
 }

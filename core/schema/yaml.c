@@ -69,14 +69,15 @@ static struct place unpack_place(json_object *packed)
     return (struct place){ both >> 32, both & INT32_MAX };
 }
 
-static int blame_mark(struct reader *reader, yaml_mark_t mark)
+printf_like(3) static int refuse_at(struct reader *reader, yaml_mark_t mark, const char *format,
+                                    ...)
 {
-    reader->err->fault = FAULT_USAGE;
-    return fail_within(reader->err, "%s:%zu:%zu: ", reader->path, mark.line + 1, mark.column + 1);
+    scoped(memory) char *cause = text_of_arguments(format);
+    return fail_usage(reader->err, "%s:%zu:%zu: %s", reader->path, mark.line + 1, mark.column + 1,
+                      cause);
 }
 
-#define refuse(reader, ...) \
-    (fail((reader)->err, __VA_ARGS__), blame_mark(reader, current(reader)->mark))
+#define refuse(reader, ...) refuse_at(reader, current(reader)->mark, __VA_ARGS__)
 
 static int explain_syntax(struct reader *reader)
 {
@@ -103,8 +104,7 @@ static int explain_syntax(struct reader *reader)
         mark = parser->context_mark;
         cure = "close the quotes, and use single ones around backslashes";
     }
-    fail(reader->err, "%s; %s", problem, cure);
-    return blame_mark(reader, mark);
+    return refuse_at(reader, mark, "%s; %s", problem, cure);
 }
 
 static int find_anchor(struct reader *reader, const char *name, struct step *alias)
@@ -161,25 +161,9 @@ static int advance(struct reader *reader)
     if (reader->repeated_values <= YAML_ALIAS_VALUE_LIMIT &&
         reader->repeated_bytes <= YAML_ALIAS_TEXT_LIMIT)
         return 0;
-    fail(reader->err, "the aliases up to here repeat more than %d values or %d MiB; use fewer",
-         YAML_ALIAS_VALUE_LIMIT, YAML_ALIAS_TEXT_LIMIT >> 20);
-    return blame_mark(reader, reader->alias);
-}
-
-static bool is_among(const char *word, const char *spaced_words)
-{
-    char spaced[16];
-    return !strchr(word, ' ') &&
-           snprintf(spaced, sizeof spaced, " %s ", word) < (int)sizeof spaced &&
-           strstr(spaced_words, spaced);
-}
-
-static json_object *read_number(const char *text)
-{
-    json_object *number = NULL;
-    if (*text && !text[strspn(text, "0123456789.eE+-")])
-        json_parse(text, strlen(text), &number, &(struct error){ 0 });
-    return number;
+    return refuse_at(reader, reader->alias,
+                     "the aliases up to here repeat more than %d values or %d MiB; use fewer",
+                     YAML_ALIAS_VALUE_LIMIT, YAML_ALIAS_TEXT_LIMIT >> 20);
 }
 
 static json_object *read_scalar(const struct reader *reader, json_object *schema)
@@ -190,19 +174,18 @@ static json_object *read_scalar(const struct reader *reader, json_object *schema
     json_object *root = reader->schema;
     bool untyped = !schema_names_type(root, schema, NULL);
     bool may_be_text = untyped || schema_names_type(root, schema, "string");
-    if (!*text || (is_among(text, " ~ null Null NULL ") &&
+    if (!*text || (text_among(text, "~ null Null NULL") &&
                    (untyped || !may_be_text || schema_names_type(root, schema, "null"))))
         return NULL;
     if (untyped || schema_names_type(root, schema, "boolean")) {
-        if (is_among(text, may_be_text ? " true True TRUE " : " true True TRUE yes Yes on On "))
+        if (text_among(text, may_be_text ? "true True TRUE" : "true True TRUE yes Yes on On"))
             return json_new_bool(true);
-        if (is_among(text,
-                     may_be_text ? " false False FALSE " : " false False FALSE no No off Off "))
+        if (text_among(text, may_be_text ? "false False FALSE" : "false False FALSE no No off Off"))
             return json_new_bool(false);
     }
     bool may_be_number = untyped || schema_names_type(root, schema, "integer") ||
                          schema_names_type(root, schema, "number");
-    return (may_be_number ? read_number(text) : NULL) ?: json_new_text(text);
+    return (may_be_number ? json_number_in(text) : NULL) ?: json_new_text(text);
 }
 
 struct node {
@@ -245,10 +228,9 @@ static int read_merged(struct reader *reader, json_object *schema, int depth, st
     json_each(source, sources) {
         json_object *places =
             is_list ? json_at(json_at(given.places, CHILDREN), source_index) : given.places;
-        if (!json_is(source, object)) {
-            fail(reader->err, "<< takes a mapping or a list of them, as in `<<: *name`");
-            return blame_mark(reader, mark);
-        }
+        if (!json_is(source, object))
+            return refuse_at(reader, mark,
+                             "<< takes a mapping or a list of them, as in `<<: *name`");
         json_each_member(key, value, source) {
             if (json_has(object->value, key))
                 continue;
