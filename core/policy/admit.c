@@ -2,19 +2,10 @@
  * They only ever tighten, so they are honoured in whichever file they stand. */
 #include <strings.h>
 
-#include "api/places.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "policy/layers.h"
 #include "schema/pointer.h"
-
-static int blame(const struct layer *layer, const char *pointer, struct error *err)
-{
-    document_blame(&layer->document, pointer, err);
-    err->fault = FAULT_USAGE;
-    return -1;
-}
 
 static bool is_true(json_object *value)
 {
@@ -108,15 +99,14 @@ int policy_admit_plugin(const struct policy *policy, const struct config *config
         if (!json_has(layer->document.root, "plugins"))
             continue;
         if (!json_has(listed, name) && !json_contains(listed, name))
-            error_set(err, FAULT_USAGE, "is not among those that may load");
+            fail(err, "is not among those that may load");
         else if (check_code(most, config, plugin, err) == 0 &&
                  check_grants(most, config, &plugin->grants, err) == 0 &&
                  check_paths(most, config, plugin->shared, false, err) == 0)
             continue;
-        error_set(err, FAULT_USAGE, "the plugin `%s` %s; do without that, or ask the admin", name,
-                  err->text);
+        fail(err, "the plugin `%s` %s; do without that, or ask the admin", name, err->text);
         scoped(memory) char *pointer = text_format("/plugins/%s", name);
-        return blame(layer, json_has(listed, name) ? pointer : "/plugins", err);
+        return document_blame(&layer->document, json_has(listed, name) ? pointer : "/plugins", err);
     }
     return policy->lock ? lock_check_code(policy->lock, config, plugin, err) : 0;
 }
@@ -128,13 +118,12 @@ int policy_admit_exec(const struct policy *policy, const struct config *config,
     each_layer(layer, policy) {
         json_object *root = layer->document.root;
         if (!json_flag(root, "exec", true)) {
-            error_set(err, FAULT_USAGE,
-                      "the policy says `exec: false`, so rein runs no commands of your own");
-            blame(layer, "/exec", err);
+            fail(err, "the policy says `exec: false`, so rein runs no commands of your own");
+            document_blame(&layer->document, "/exec", err);
         } else if (json_has(root, "plugins") &&
                    check_grants(json_dig(root, "plugins", peer), config, grants, err) < 0) {
             error_prefix(err, "your commands get no more than the plugin `%s`, which ", peer);
-            blame(layer, "/plugins", err);
+            document_blame(&layer->document, "/plugins", err);
         } else if (layer == policy->lock && !json_has(root, "plugins") && grants->network &&
                    !config->commands_have_network) {
             fail(err, "the lock in %s grants no network; do without --network, or ask the admin",

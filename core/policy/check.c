@@ -1,13 +1,11 @@
 /* Checks of the policy itself: its inline tests, and rules that can have no effect. */
-#include "base/text.h"
 #include "policy/layers.h"
 #include "schema/schema.h"
 
-/* Takes `text`. */
-static json_object *outcome(const char *status, char *text)
+printf_like(2) static json_object *outcome(const char *status, const char *format, ...)
 {
-    scoped(memory) char *owned = text;
-    return json_make("status", status, "text", owned);
+    scoped(memory) char *text = text_of_arguments(format);
+    return json_make("status", status, "text", text);
 }
 
 static json_object *compare(const struct layer *layer, const struct view *view,
@@ -18,10 +16,10 @@ static json_object *compare(const struct layer *layer, const struct view *view,
     scoped(verdict) struct verdict verdict = policy_judge(&alone, view, tool, arguments);
     const char *got = ruling_name(verdict.ruling);
     if (text_is(got, expected))
-        return outcome("passed", text_format("%s %s: %s", tool->name, json_dump(arguments), got));
-    return outcome("failed", text_format("%s %s: expected %s, got %s (%s%s%s)", tool->name,
-                                         json_dump(arguments), expected, got, verdict.rule ?: "",
-                                         verdict.rule ? ": " : "", verdict.why));
+        return outcome("passed", "%s %s: %s", tool->name, json_dump(arguments), got);
+    return outcome("failed", "%s %s: expected %s, got %s (%s%s%s)", tool->name,
+                   json_dump(arguments), expected, got, verdict.rule ?: "",
+                   verdict.rule ? ": " : "", verdict.why);
 }
 
 static json_object *run_test(const struct modules *modules, const struct layer *layer,
@@ -31,8 +29,7 @@ static json_object *run_test(const struct modules *modules, const struct layer *
     if (json_object_object_length(test) != 2 + (name && json_has(test, "args")))
         return outcome(
             "failed",
-            text_copy(
-                "a test has `expect` and one of `run`, `read`, `write`, or `tool` with `args`"));
+            "a test has `expect` and one of `run`, `read`, `write`, or `tool` with `args`");
     static const char *const keys[] = { "run", "read", "write" };
     const struct stand_in *stand_ins[] = { &modules->run, &modules->read, &modules->write };
     for (size_t i = 0; i < countof(keys); i++) {
@@ -47,12 +44,11 @@ static json_object *run_test(const struct modules *modules, const struct layer *
         return compare(layer, view, &tool, arguments, expected);
     }
     if (!name)
-        return outcome("failed", text_copy("a test with `args` needs `tool`"));
+        return outcome("failed", "a test with `args` needs `tool`");
     const struct tool *tool = tools_find(tools, name);
     if (!tool)
-        return outcome(
-            "skipped",
-            text_format("the tool `%s` is not loaded; add its plugin with --plugins", name));
+        return outcome("skipped", "the tool `%s` is not loaded; add its plugin with --plugins",
+                       name);
     scoped(json) json_object *arguments =
         json_copy(json_get(test, "args")) ?: json_object_new_object();
     schema_fill(tool->schema, arguments);
@@ -60,7 +56,7 @@ static json_object *run_test(const struct modules *modules, const struct layer *
     json_object *known = json_get(tool->schema, "properties");
     json_each_member(key, value, arguments)
         if (known && !json_has(known, key))
-            return outcome("failed", text_format("`%s` has no parameter `%s`", name, key));
+            return outcome("failed", "`%s` has no parameter `%s`", name, key);
     return compare(layer, view, tool, arguments, expected);
 }
 
@@ -118,10 +114,7 @@ int policy_verify(const struct policy *policy, const struct view *view, const st
 printf_like(3) static void warn(json_object *warnings, const struct rule *rule, const char *format,
                                 ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *cause = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *cause = text_of_arguments(format);
     scoped(memory) char *line = text_format("%s: %s", rule->place, cause);
     json_push(warnings, line);
 }
@@ -130,12 +123,10 @@ static void lint_names(json_object *warnings, const struct rule *rule, const str
 {
     size_t before = json_count(warnings);
     json_each(name, rule->tools) {
-        scoped(json) json_object *only_this = json_list_of(json_object_get(name));
-        struct rule probe = { .tools = only_this, .only = -1, .effects = -1 };
         struct guess guess = { .word = json_text(name) };
         bool is_loaded = false;
         for (size_t i = 0; i < tools->count; i++) {
-            is_loaded |= rule_fits_tool(&probe, tools->items[i]);
+            is_loaded |= any_glob_fits(name, tools->items[i]->name);
             guess_offer(&guess, tools->items[i]->name);
         }
         if (!is_loaded && guess.best)

@@ -1,5 +1,4 @@
 /* For a part the strictest matching rule wins, else the default; for a call, the strictest part. */
-#include "base/text.h"
 #include "policy/layers.h"
 
 struct judged_call {
@@ -63,10 +62,8 @@ static enum caught rule_fits(const struct rule *rule, const struct subject *subj
 {
     enum part_kind kind = subject->part->kind;
     bool fears = kind == PART_OBSCURE && rule->kind == PART_COMMAND && rule->ruling != RULING_ALLOW;
-    if (rule->kind != kind && rule->kind != PART_TOOL && !fears)
-        return CAUGHT_NO;
-    if (fears)
-        return CAUGHT_MAYBE;
+    if (rule->kind != kind && rule->kind != PART_TOOL)
+        return fears ? CAUGHT_MAYBE : CAUGHT_NO;
     if (rule->kind == PART_COMMAND)
         return rule_fits_command(rule, &subject->suspect);
     return rule->kind == PART_TOOL || rule_fits_path(rule, subject->path) ? CAUGHT_YES : CAUGHT_NO;
@@ -126,11 +123,6 @@ static const char *shown_text(const struct part *part, const struct judged_call 
     return !relative ? part->text : *relative ? relative : ".";
 }
 
-static const char *kind_name(enum part_kind kind)
-{
-    return (const char *const[]){ "tool", "read", "write", "run", "unreadable" }[kind];
-}
-
 static char *explain(const struct finding *finding, const struct part *part,
                      const struct judged_call *call)
 {
@@ -160,17 +152,18 @@ static bool propose(json_object *proposal, const struct finding *finding, const 
 {
     if (finding->rule)
         return false;
-    scoped(json) json_object *sources =
-        json_list_of(rule_propose(part, call->tool, call->arguments, call->workspace));
-    scoped(rules) struct rules rules = { 0 };
-    rules_add_allowed(&rules, sources);
+    scoped(json) json_object *source =
+        rule_propose(part, call->tool, call->arguments, call->workspace);
+    scoped(rule) struct rule rule;
     struct subject subject = subject_of(part, call);
-    if (!any_rule_fits(rules, call, &subject))
+    struct error ignored;
+    if (rule_compile(&rule, RULING_ALLOW, source, &(const char *){ NULL }, &ignored) < 0 ||
+        !rule_fits_call(&rule, call) || !rule_fits(&rule, &subject))
         return false;
     json_each(earlier, proposal)
-        if (json_object_equal(earlier, json_at(sources, 0)))
+        if (json_object_equal(earlier, source))
             return true;
-    json_push(proposal, json_object_get(json_at(sources, 0)));
+    json_push(proposal, take(source));
     return true;
 }
 
@@ -204,7 +197,7 @@ struct verdict policy_judge(const struct policy *policy, const struct view *view
             may_remember = propose(proposal, &finding, part, &call);
         if (!part->passive || finding.ruling != RULING_ALLOW)
             json_push(verdict.parts,
-                      json_make("kind", kind_name(part->kind), "text", shown_text(part, &call),
+                      json_make("kind", part_names[part->kind], "text", shown_text(part, &call),
                                 "verdict", ruling_name(finding.ruling), "rule",
                                 finding.rule ? finding.rule->place : NULL));
     }
@@ -232,7 +225,7 @@ bool policy_offers(const struct policy *policy, const struct tool *tool)
         each_rule(rule, layer->rules) {
             if (!rule_fits_tool(rule, tool))
                 continue;
-            if (rule->ruling == RULING_DENY && rule_is_unconditional(rule))
+            if (rule->ruling == RULING_DENY && rule->kind == PART_TOOL && !rule->arguments)
                 return false;
             may_pass |=
                 rule->ruling != RULING_DENY && !layer->tightens_only && rule_may_meet(rule, tool);

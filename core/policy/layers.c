@@ -1,11 +1,7 @@
 /* Finding, reading and ranking the policy's files. */
 #include "policy/layers.h"
 
-#include <sys/stat.h>
-
-#include "api/places.h"
 #include "base/file.h"
-#include "base/text.h"
 
 #define ADMIN_POLICY ADMIN_FOLDER "/policy.yaml"
 
@@ -54,10 +50,8 @@ static int refuse_misplaced_keys(const struct layer *layer, struct error *err)
     static const char *const pointers[] = { "/approver", "/audit", "/protections" };
     for (size_t i = 0; layer->role == ROLE_WORKSPACE && i < countof(pointers); i++)
         if (json_has(layer->document.root, pointers[i] + 1)) {
-            error_set(err, FAULT_USAGE,
-                      "a workspace's policy cannot set `%s`; move it to your own "
-                      "policy file",
-                      pointers[i] + 1);
+            fail(err, "a workspace's policy cannot set `%s`; move it to your own policy file",
+                 pointers[i] + 1);
             return document_blame(&layer->document, pointers[i], err);
         }
     return 0;
@@ -79,12 +73,6 @@ static int add_layer(struct policy *policy, enum role role, const char *path, js
     if (role == ROLE_ADMIN && policy->locked)
         policy->lock = layer;
     return 0;
-}
-
-/* A file that is there but out of reach, or a link to nowhere, must not pass for no file. */
-static bool may_exist(const char *path)
-{
-    return lstat(path, &(struct stat){ 0 }) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
 static int check_admin_owner(const char *path, struct error *err)
@@ -110,14 +98,14 @@ static bool wants_protections(const struct policy *policy)
 
 static void settle_default(struct policy *policy)
 {
+    bool is_stated = false;
     policy->fallback = RULING_ASK;
     each_layer(layer, policy) {
         enum ruling stated = layer_default(layer);
-        bool is_first = !policy->fallback_place && (!layer->tightens_only || stated >= RULING_ASK);
+        bool is_first = !is_stated && (!layer->tightens_only || stated >= RULING_ASK);
         if (json_has(layer->document.root, "default") && (is_first || stated > policy->fallback)) {
-            free(policy->fallback_place);
             policy->fallback = stated;
-            policy->fallback_place = layer_place(layer, "/default");
+            is_stated = true;
         }
     }
 }
@@ -171,9 +159,9 @@ static void settle_helpers(struct policy *policy)
 static char *users_file(const char *named)
 {
     scoped(memory) char *own = place_config("policy.yaml");
-    return named            ? text_copy(named)
-           : may_exist(own) ? take(own)
-                            : place_installed("share/rein/policy.yaml");
+    return named              ? text_copy(named)
+           : file_exists(own) ? take(own)
+                              : place_installed("share/rein/policy.yaml");
 }
 
 static struct policy *load(const struct config *config, const char *admins, const char *users,
@@ -188,7 +176,7 @@ static struct policy *load(const struct config *config, const char *admins, cons
     policy->workspace = text_copy(config->workspace);
     if (!schema)
         return NULL;
-    if (!admins && may_exist(ADMIN_POLICY)) {
+    if (!admins && file_exists(ADMIN_POLICY)) {
         admins = ADMIN_POLICY;
         if (check_admin_owner(ADMIN_FOLDER, err) < 0 || check_admin_owner(admins, err) < 0)
             return NULL;
@@ -198,7 +186,7 @@ static struct policy *load(const struct config *config, const char *admins, cons
         (wants_protections(policy) &&
          add_layer(policy, ROLE_PROTECTIONS, protections, schema, err) < 0))
         return NULL;
-    if (may_exist(workspace)) {
+    if (file_exists(workspace)) {
         if (add_layer(policy, ROLE_WORKSPACE, workspace, schema, err) < 0)
             return NULL;
         policy->layers[policy->count - 1].tightens_only |= !config->trusted;
@@ -212,7 +200,7 @@ struct policy *policy_load(const struct config *config, struct error *err)
 {
     scoped(policy) struct policy *policy = load(config, NULL, config->policy_path, err);
     if (policy && policy->lock &&
-        ((may_exist(ADMIN_CONFIG) && check_admin_owner(ADMIN_CONFIG, err) < 0) ||
+        ((file_exists(ADMIN_CONFIG) && check_admin_owner(ADMIN_CONFIG, err) < 0) ||
          lock_check_config(policy->lock, config, err) < 0))
         return NULL;
     return take(policy);
@@ -228,7 +216,7 @@ struct policy *policy_load_draft(const struct config *config, const char *path, 
     return is_admins ? load(config, path, config->policy_path, err) : load(config, NULL, path, err);
 }
 
-void drop_rules(struct rules *rules)
+static void drop_rules(struct rules *rules)
 {
     while (rules->count)
         drop_rule(&rules->items[--rules->count]);
@@ -247,7 +235,6 @@ void drop_policy(struct policy **owner)
     drop_rules(&policy->remembered);
     json_object_put(policy->approver);
     json_object_put(policy->audit);
-    free(policy->fallback_place);
     free(policy->workspace);
     free(policy);
 }

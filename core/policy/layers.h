@@ -1,7 +1,6 @@
 /* The inside of a policy: its files, each kept apart. */
 #pragma once
 #include "policy/rule.h"
-#include "schema/yaml.h"
 
 enum role { ROLE_ADMIN, ROLE_PROTECTIONS, ROLE_USER, ROLE_WORKSPACE, ROLE_COUNT };
 
@@ -25,7 +24,6 @@ struct policy {
     bool locked;
     const struct layer *lock; /* the admin's file, if that is locked */
     enum ruling fallback;
-    char *fallback_place; /* NULL if no file states a default */
     char *workspace;
     json_object *approver, *audit;
 };
@@ -39,9 +37,6 @@ struct policy {
 char *layer_place(const struct layer *layer, const char *pointer);
 /* What the file's `default` says; ask if nothing. */
 enum ruling layer_default(const struct layer *layer);
-/* Add allow rules given as JSON, leaving out any that do not compile. */
-void rules_add_allowed(struct rules *rules, json_object *sources);
-void drop_rules(struct rules *rules);
 /* An allow rule for parts like this one. */
 json_object *rule_propose(const struct part *part, const struct tool *tool, json_object *arguments,
                           const char *workspace);

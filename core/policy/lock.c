@@ -113,24 +113,6 @@ static const struct freedom entry_freedoms[] = {
     { 0 },
 };
 
-static const char *find_loosening(const struct layer *lock, const struct config *config,
-                                  const char *plugin, const struct freedom *freedoms,
-                                  json_object *values, json_object *admins)
-{
-    json_object *list = json_get(lock->document.root, "plugins");
-    json_each_member(key, value, values) {
-        struct setting setting = { config->modules->sandbox, key,  value,
-                                   json_get(admins, key),    list, json_get(list, plugin) };
-        const struct freedom *freedom = freedoms;
-        while (freedom->key && !text_is(freedom->key, key))
-            freedom++;
-        if (!json_object_equal(value, setting.admins) &&
-            !(freedom->is_safe && freedom->is_safe(&setting)))
-            return key;
-    }
-    return NULL;
-}
-
 static int refuse(const struct layer *lock, const struct config *config, const char *plugin,
                   const char *key, struct error *err)
 {
@@ -144,13 +126,30 @@ static int refuse(const struct layer *lock, const struct config *config, const c
     return config_blame(config, pointer.bytes, err);
 }
 
+/* A plugin's entry or, with no plugin, the `sandbox` section. */
+static int check_section(const struct layer *lock, const struct config *config, const char *plugin,
+                         json_object *values, json_object *admins, struct error *err)
+{
+    json_object *list = json_get(lock->document.root, "plugins");
+    json_object *most = json_get(list, plugin ?: config->modules->run.plugin);
+    json_each_member(key, value, values) {
+        struct setting setting = { config->modules->sandbox, key,  value,
+                                   json_get(admins, key),    list, most };
+        const struct freedom *freedom = plugin ? entry_freedoms : sandbox_freedoms;
+        while (freedom->key && !text_is(freedom->key, key))
+            freedom++;
+        if (!json_object_equal(value, setting.admins) &&
+            !(freedom->is_safe && freedom->is_safe(&setting)))
+            return refuse(lock, config, plugin, key, err);
+    }
+    return 0;
+}
+
 int lock_check_config(const struct layer *lock, const struct config *config, struct error *err)
 {
-    const char *key =
-        find_loosening(lock, config, config->modules->run.plugin, sandbox_freedoms,
-                       json_get(config->written, "sandbox"), json_get(config->admins, "sandbox"));
-    if (key)
-        return refuse(lock, config, NULL, key, err);
+    if (check_section(lock, config, NULL, json_get(config->written, "sandbox"),
+                      json_get(config->admins, "sandbox"), err) < 0)
+        return -1;
     json_each(entry, config->chosen) {
         const char *name = json_string(entry, "name");
         if (!name) /* a file from the command line, which has nothing but its code */
@@ -158,8 +157,8 @@ int lock_check_config(const struct layer *lock, const struct config *config, str
         scoped(json) json_object *admins = json_copy(json_dig(config->admins, "plugins", name));
         if (admins && !json_has(admins, "load"))
             json_set(admins, "load", name);
-        if ((key = find_loosening(lock, config, name, entry_freedoms, entry, admins)))
-            return refuse(lock, config, name, key, err);
+        if (check_section(lock, config, name, entry, admins, err) < 0)
+            return -1;
     }
     return 0;
 }

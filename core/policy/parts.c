@@ -4,35 +4,29 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "policy/programs.h"
 
 enum { LINK_LIMIT = 40, FOLDER_LIMIT = 16, CONTENTS_LIMIT = 50000 };
 
-struct finder {
-    struct parts *parts;
-    const struct view *view;
-    const struct tool *tool;
-};
+const char *const part_names[] = { "tool", "read", "write", "run", "unreadable" };
 
 /* Takes `text`. */
-static struct part *add(struct finder *finder, enum part_kind kind, char *text, bool passive)
+static struct part *add(struct parts *parts, enum part_kind kind, char *text, bool passive)
 {
-    struct parts *parts = finder->parts;
     append(parts->items, parts->count) = (struct part){ kind, passive, .text = text };
     return &parts->items[parts->count - 1];
 }
 
 /* ---- Paths ---- */
 
-static const struct reach *grant_of(const struct finder *finder, const char *path)
+static const struct reach *grant_of(const struct parts *parts, const char *path)
 {
-    return view_find(finder->view, finder->tool->plugin, path);
+    return view_find(parts->view, parts->tool->plugin, path);
 }
 
-static char *outside_name(const struct finder *finder, const char *path)
+static char *outside_name(const struct parts *parts, const char *path)
 {
-    const struct reach *reach = grant_of(finder, path);
+    const struct reach *reach = grant_of(parts, path);
     return reach ? path_move(path, reach->inside, reach->outside) : text_copy(path);
 }
 
@@ -45,14 +39,14 @@ static bool is_per_process(const char *path)
 
 /* Where the kernel would arrive from a resolved folder. What does not exist is taken as named.
  * `*links` ends below zero if there are too many. */
-static char *resolve(const struct finder *finder, const char *folder, const char *path, int *links)
+static char *resolve(const struct parts *parts, const char *folder, const char *path, int *links)
 {
     char *at = text_copy(*path == '/' ? "/" : folder);
     for (size_t length; *(path += strspn(path, "/")) && *links >= 0; path += length) {
         length = strcspn(path, "/");
         scoped(memory) char *name = text_format("./%.*s", (int)length, path), *parent = at;
         at = path_absolute(parent, name);
-        scoped(memory) char *outside = outside_name(finder, at);
+        scoped(memory) char *outside = outside_name(parts, at);
         char target[PATH_MAX];
         if (is_per_process(at) && !text_is(at, "/dev")) {
             scoped(memory) char *stop = at;
@@ -62,53 +56,53 @@ static char *resolve(const struct finder *finder, const char *folder, const char
         if (size > 0 && --*links >= 0) {
             target[size] = 0;
             free(at);
-            at = resolve(finder, parent, target, links);
+            at = resolve(parts, parent, target, links);
         }
     }
     return at;
 }
 
-static char *refusal_of(const struct finder *finder, enum part_kind kind, const char *given,
+static char *refusal_of(const struct parts *parts, enum part_kind kind, const char *given,
                         const char *resolved)
 {
-    const struct reach *reach = grant_of(finder, resolved);
+    const struct reach *reach = grant_of(parts, resolved);
     if (reach ? reach->writable || kind == PART_READ
-              : kind == PART_READ && view_shows(finder->view, resolved))
+              : kind == PART_READ && view_shows(parts->view, resolved))
         return NULL;
     if (reach)
         return text_format("%s is granted read-only; `writable: true` in sandbox.mounts, or "
                            "plugins.%s.write, would grant it",
-                           resolved, finder->tool->plugin);
+                           resolved, parts->tool->plugin);
     return text_format("%s%s%s is outside the workspace %s; sandbox.mounts or plugins.%s.%s in "
                        "rein.yaml would grant it",
                        given, text_is(given, resolved) ? "" : " -> ",
-                       text_is(given, resolved) ? "" : resolved, finder->view->reaches->inside,
-                       finder->tool->plugin, kind == PART_READ ? "read" : "write");
+                       text_is(given, resolved) ? "" : resolved, parts->view->reaches->inside,
+                       parts->tool->plugin, kind == PART_READ ? "read" : "write");
 }
 
 /* The file under each name that a rule may know it by. Gives its resolved name's index. */
-static size_t add_path(struct finder *finder, enum part_kind kind, const char *folder,
+static size_t add_path(struct parts *parts, enum part_kind kind, const char *folder,
                        const char *path, bool passive)
 {
     int links = LINK_LIMIT;
-    char *resolved = resolve(finder, folder, path, &links);
-    size_t index = finder->parts->count;
-    add(finder, kind, resolved, passive)->refusal =
+    char *resolved = resolve(parts, folder, path, &links);
+    size_t index = parts->count;
+    add(parts, kind, resolved, passive)->refusal =
         links < 0 ? text_format("%s leads through too many links", path) : NULL;
 
     scoped(memory) char *literal = text_format("%s%s", *path == '/' ? "" : "./", path);
     scoped(memory) char *named = path_absolute(folder, literal);
-    scoped(memory) char *outside = outside_name(finder, resolved);
+    scoped(memory) char *outside = outside_name(parts, resolved);
     if (!text_is(named, resolved))
-        add(finder, kind, text_copy(named), passive || !grant_of(finder, named));
+        add(parts, kind, text_copy(named), passive || !grant_of(parts, named));
     if (!text_is(outside, resolved))
-        add(finder, kind, take(outside), true);
+        add(parts, kind, take(outside), true);
     return index;
 }
 
 /* Only within grants does the sandbox hide what is denied. A tool may search a folder that is
  * merely visible, so all in it is judged. Gives a refusal or NULL. */
-static char *add_contents(struct finder *finder, const char *folder)
+static char *add_contents(struct parts *parts, const char *folder)
 {
     FTS *walk =
         fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -117,7 +111,7 @@ static char *add_contents(struct finder *finder, const char *folder)
     size_t count = 0;
     for (FTSENT *entry; count <= CONTENTS_LIMIT && (entry = fts_read(walk));)
         if (entry->fts_level && entry->fts_info != FTS_DP && ++count)
-            add(finder, PART_READ, text_copy(entry->fts_path), true);
+            add(parts, PART_READ, text_copy(entry->fts_path), true);
     fts_close(walk);
     return count <= CONTENTS_LIMIT
                ? NULL
@@ -125,28 +119,28 @@ static char *add_contents(struct finder *finder, const char *folder)
                              folder, CONTENTS_LIMIT);
 }
 
-static void add_parameter_path(struct finder *finder, enum part_kind kind, const char *given)
+static void add_parameter_path(struct parts *parts, enum part_kind kind, const char *given)
 {
-    const char *workspace = finder->view->reaches->inside;
+    const char *workspace = parts->view->reaches->inside;
     if (strlen(given) >= PATH_MAX) {
-        add(finder, kind, text_copy(workspace), false)->refusal =
+        add(parts, kind, text_copy(workspace), false)->refusal =
             text_format("a path may have %d bytes", PATH_MAX - 1);
         return;
     }
-    size_t index = add_path(finder, kind, workspace, given, false);
-    struct part *part = &finder->parts->items[index];
+    size_t index = add_path(parts, kind, workspace, given, false);
+    struct part *part = &parts->items[index];
     if (!part->refusal && (text_is(given, "~") || text_starts(given, "~/")))
         part->refusal = text_format("%s is outside the workspace: tools do not expand ~", given);
     if (!part->refusal)
-        part->refusal = refusal_of(finder, kind, given, part->text);
+        part->refusal = refusal_of(parts, kind, given, part->text);
     /* The host's /tmp is not the sandbox's, which holds only what tools put there. */
-    if (!part->refusal && !grant_of(finder, part->text) && !text_is(part->text, "/tmp")) {
-        char *refusal = add_contents(finder, part->text); /* which moves the parts */
-        finder->parts->items[index].refusal = refusal;
+    if (!part->refusal && !grant_of(parts, part->text) && !text_is(part->text, "/tmp")) {
+        char *refusal = add_contents(parts, part->text); /* which moves the parts */
+        parts->items[index].refusal = refusal;
     }
     /* A diff or an error would show what the file holds. */
-    if (kind == PART_WRITE && finder->tool->effects & EFFECT_READ)
-        add_path(finder, PART_READ, workspace, given, true);
+    if (kind == PART_WRITE && parts->tool->effects & EFFECT_READ)
+        add_path(parts, PART_READ, workspace, given, true);
 }
 
 /* ---- Commands ---- */
@@ -174,14 +168,14 @@ static char *path_of(const struct word *word)
     return word->tilde ? path_absolute("/", word->text) : text_copy(word->text);
 }
 
-static void follow_cd(struct finder *finder, struct whereabouts *where, const struct step *step,
+static void follow_cd(struct parts *parts, struct whereabouts *where, const struct step *step,
                       bool is_certain)
 {
     struct words command = program_words(step_words(step));
     bool moves = false;
     for (size_t i = 0; i < command.count && !moves; i++) {
-        moves = is_among(command.items[i].text, "cd pushd popd");
-        if (!is_among(command.items[i].text, "command builtin time"))
+        moves = text_among(command.items[i].text, "cd pushd popd");
+        if (!text_among(command.items[i].text, "command builtin time"))
             break;
     }
     if (!moves)
@@ -193,7 +187,7 @@ static void follow_cd(struct finder *finder, struct whereabouts *where, const st
     for (size_t i = first; i < count && !where->lost; i++) {
         scoped(memory) char *path = path_of(&step->words[1]);
         scoped(memory) char *named = path_absolute(where->folders[i], path);
-        where->folders[where->count++] = resolve(finder, "/", named, &(int){ LINK_LIMIT });
+        where->folders[where->count++] = resolve(parts, "/", named, &(int){ LINK_LIMIT });
         /* `cd ..` goes back along a link, which the resolved folder no longer shows. */
         where->lost |= !text_is(named, where->folders[where->count - 1]);
     }
@@ -202,93 +196,92 @@ static void follow_cd(struct finder *finder, struct whereabouts *where, const st
 }
 
 /* Gives what was not understood, or NULL. */
-static const char *add_redirection(struct finder *finder, const struct whereabouts *where,
+static const char *add_redirection(struct parts *parts, const struct whereabouts *where,
                                    const struct step *step)
 {
-    if (is_among(step->words->text,
-                 "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom"))
+    if (text_among(step->words->text,
+                   "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom"))
         return NULL;
     if (!is_known(step->words) || strlen(step->words->text) >= PATH_MAX)
         return "a redirection to a file that is not plainly named";
     scoped(memory) char *path = path_of(step->words);
     const char *obscure = where->lost && *path != '/' ? "a redirection after `cd`" : NULL;
     for (size_t i = where->first; i < where->count; i++) {
-        size_t index = add_path(finder, step->kind == STEP_READ ? PART_READ : PART_WRITE,
+        size_t index = add_path(parts, step->kind == STEP_READ ? PART_READ : PART_WRITE,
                                 where->folders[i], path, step->kind == STEP_READ || step->nested);
-        if (is_per_process(finder->parts->items[index].text))
+        if (is_per_process(parts->items[index].text))
             obscure = "a redirection into /dev or /proc";
     }
     return obscure;
 }
 
-static void add_command_line(struct finder *finder, const char *text)
+static void add_command_line(struct parts *parts, const char *text)
 {
     struct script script;
     script_read(&script, text);
-    append(finder->parts->scripts, finder->parts->script_count) = script;
+    append(parts->scripts, parts->script_count) = script;
 
-    scoped(whereabouts) struct whereabouts where = { { text_copy(finder->view->reaches->inside) },
+    scoped(whereabouts) struct whereabouts where = { { text_copy(parts->view->reaches->inside) },
                                                      .count = 1 };
     const char *obscure = script.obscure;
     for (const struct step *step = script.steps, *end = step + script.count; step < end; step++) {
         if (step->joint == JOINT_OR || step->joint == JOINT_LIST)
             where.first = 0;
         if (step->kind != STEP_COMMAND) {
-            const char *doubt = add_redirection(finder, &where, step);
+            const char *doubt = add_redirection(parts, &where, step);
             obscure = obscure ?: doubt;
             continue;
         }
-        add(finder, PART_COMMAND, words_show(step_words(step)), step->nested)->command =
+        add(parts, PART_COMMAND, words_show(step_words(step)), step->nested)->command =
             step_words(step);
-        follow_cd(finder, &where, step,
+        follow_cd(parts, &where, step,
                   (step->joint == JOINT_LIST || step->joint == JOINT_AND) && !step->nested &&
                       step + 1 < end && step[1].joint == JOINT_AND);
     }
     if (!obscure && !script.word_count)
         obscure = "an empty command";
     if (obscure)
-        add(finder, PART_OBSCURE, text_copy(obscure), false);
+        add(parts, PART_OBSCURE, text_copy(obscure), false);
 }
 
 /* ---- The call ---- */
 
 /* Gives the effects that the parameter accounts for. */
-static unsigned add_parameter(struct finder *finder, const char *name, const char *role,
+static unsigned add_parameter(struct parts *parts, const char *name, const char *role,
                               json_object *value)
 {
     const char *text = json_text(value);
     if (value && !text)
-        add(finder, PART_TOOL, text_copy(finder->tool->name), false)->refusal =
+        add(parts, PART_TOOL, text_copy(parts->tool->name), false)->refusal =
             text_format("`%s` cannot be judged; send it as a string or a list of strings", name);
     if (!text)
         return 0;
     if (text_is(role, "command")) {
-        add_command_line(finder, text);
+        add_command_line(parts, text);
         return EFFECT_EXEC | EFFECT_WRITE | EFFECT_READ;
     }
     bool writes = text_is(role, "write");
-    add_parameter_path(finder, writes ? PART_WRITE : PART_READ, text);
+    add_parameter_path(parts, writes ? PART_WRITE : PART_READ, text);
     return writes ? EFFECT_WRITE | EFFECT_READ : EFFECT_READ;
 }
 
 void parts_find(struct parts *parts, const struct view *view, const struct tool *tool,
                 json_object *arguments)
 {
-    *parts = (struct parts){ 0 };
-    struct finder finder = { parts, view, tool };
+    *parts = (struct parts){ .view = view, .tool = tool };
     unsigned covered = 0;
     json_each_member(name, role, tool->roles) {
         json_object *value = json_get(arguments, name);
         if (!json_is(value, array))
-            covered |= add_parameter(&finder, name, json_text(role), value);
+            covered |= add_parameter(parts, name, json_text(role), value);
         json_each(item, value)
-            covered |= add_parameter(&finder, name, json_text(role), item);
+            covered |= add_parameter(parts, name, json_text(role), item);
     }
     bool is_judged = false;
     for (size_t i = 0; i < parts->count; i++)
         is_judged |= !parts->items[i].passive;
     if (!is_judged || tool->effects & ~covered)
-        add(&finder, PART_TOOL, text_copy(tool->name), false);
+        add(parts, PART_TOOL, text_copy(tool->name), false);
 }
 
 void drop_parts(struct parts *parts)

@@ -1,6 +1,5 @@
 /* A call taken apart into what is judged: its paths, commands and redirections. */
 #pragma once
-#include "api/tool.h"
 #include "api/view.h"
 #include "policy/script.h"
 
@@ -12,6 +11,9 @@ enum part_kind {
     PART_OBSCURE, /* a command line that could not be fully read */
 };
 
+/* As a verdict names each kind. Those of paths and commands are also the keys of rules. */
+extern const char *const part_names[];
+
 struct part {
     enum part_kind kind;
     bool passive;         /* only deny and ask rules look at it */
@@ -21,6 +23,8 @@ struct part {
 };
 
 struct parts {
+    const struct view *view;
+    const struct tool *tool;
     struct part *items;
     size_t count;
     struct script *scripts; /* own the commands' words */

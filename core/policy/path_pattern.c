@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <limits.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"

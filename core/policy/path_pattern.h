@@ -1,8 +1,6 @@
 /* The patterns of `read` and `write` rules. `*`, `?` and `[…]` stay within a name; `**` as a whole
  * name stands for any number of names, none included. */
 #pragma once
-#include <stdbool.h>
-
 #include "base/error.h"
 
 struct path_pattern {

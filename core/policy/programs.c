@@ -1,21 +1,8 @@
 #include "policy/programs.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 #define SHELLS "sh bash dash zsh ksh ash fish"
-
-bool is_among(const char *word, const char *list)
-{
-    size_t length = strlen(word);
-    if (!length || strchr(word, ' '))
-        return false;
-    for (const char *at = list; (at = strstr(at, word)); at++)
-        if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-            return true;
-    return false;
-}
 
 const char *program_name(const char *word)
 {
@@ -32,16 +19,18 @@ struct words program_words(struct words command)
 
 bool program_wraps(const char *name)
 {
-    return is_among(name, "env sudo doas timeout time nice ionice nohup setsid stdbuf xargs find "
-                          "command builtin exec busybox chroot flock unshare nsenter taskset chrt "
-                          "strace ltrace watch parallel npx uv poetry bundle");
+    return text_among(name,
+                      "env sudo doas timeout time nice ionice nohup setsid stdbuf xargs find "
+                      "command builtin exec busybox chroot flock unshare nsenter taskset chrt "
+                      "strace ltrace watch parallel npx uv poetry bundle");
 }
 
 bool program_is_general(const char *name)
 {
     return program_wraps(name) || text_starts(name, "python") ||
-           is_among(name, SHELLS " eval source . node deno ruby perl php lua awk sed ssh curl wget "
-                                 "rm mv cp dd tee chmod chown kill export");
+           text_among(name,
+                      SHELLS " eval source . node deno ruby perl php lua awk sed ssh curl wget "
+                             "rm mv cp dd tee chmod chown kill export");
 }
 
 static char *joined(struct words words)
@@ -61,12 +50,12 @@ static bool shell_script(struct words arguments, char **text)
             *text = has_text ? text_copy(word) : NULL;
             return has_text || !text_starts(word, "/dev/");
         }
-        if (is_among(word, "--version --help"))
+        if (text_among(word, "--version --help"))
             return true;
         if (word[1] != '-' && strchr(word, 's'))
             return false;
         has_text |= word[1] != '-' && strchr(word, 'c');
-        i += (word[1] != '-' && strpbrk(word, "oO")) || is_among(word, "--rcfile --init-file");
+        i += (word[1] != '-' && strpbrk(word, "oO")) || text_among(word, "--rcfile --init-file");
     }
     return false;
 }
@@ -80,10 +69,10 @@ bool program_script(struct words command, char **text)
         const char *name = program_name(command.items[i].text);
         struct words rest = words_from(command, i + 1);
         /* `find -name sh` and `command -v bash` start no shell. */
-        if (is_among(name, SHELLS))
-            return shell_script(rest, text) || is_among(first, "find command");
-        if (is_among(name, "eval trap") || (is_among(first, "env") && is_among(name, "-S")) ||
-            (is_among(first, "flock") && is_among(name, "-c"))) {
+        if (text_among(name, SHELLS))
+            return shell_script(rest, text) || text_among(first, "find command");
+        if (text_among(name, "eval trap") || (text_is(first, "env") && text_is(name, "-S")) ||
+            (text_is(first, "flock") && text_is(name, "-c"))) {
             *text = joined(rest);
             break;
         }
@@ -122,7 +111,7 @@ bool program_flag_is_risky(struct words command, size_t index)
     const char *name = program_name(command.items->text);
     const struct word *word = &command.items[index];
     const struct risk *risk = risks;
-    while (!is_among(name, risk->programs))
+    while (!text_among(name, risk->programs))
         if (++risk == risks + countof(risks))
             return false;
     /* A file may have a flag's name. */
@@ -131,5 +120,5 @@ bool program_flag_is_risky(struct words command, size_t index)
     if (text_starts(word->text, "--"))
         return names_long_flag(word->text, risk->words);
     return *word->text == '-' &&
-           (is_among(word->text, risk->words) || strpbrk(word->text, risk->letters));
+           (text_among(word->text, risk->words) || strpbrk(word->text, risk->letters));
 }

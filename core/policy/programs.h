@@ -3,16 +3,13 @@
 #pragma once
 #include "policy/script.h"
 
-/* Whether a word is in a list that spaces divide. */
-bool is_among(const char *word, const char *list);
 /* A program's name without its folder. Borrowed. */
 const char *program_name(const char *word);
 /* The command without the assignments before it. */
 struct words program_words(struct words command);
 /* Whether it runs a command made of its later words, as env, sudo and xargs do. */
 bool program_wraps(const char *name);
-/* Whether its arguments say what it does so freely that approving one use says nothing of others.
- */
+/* Whether it can be told to do anything, so that approving one use says nothing of others. */
 bool program_is_general(const char *name);
 /* Sets `text` to the commands that `sh -c` or `eval` is given here, if any. False for a shell that
  * takes them from its input. */

@@ -2,7 +2,6 @@
 #include <ctype.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "policy/layers.h"
 #include "policy/programs.h"
 
@@ -33,15 +32,16 @@ static char *command_pattern(struct words command)
     size_t kept = 1;
     bool takes_files =
         !is_exact &&
-        is_among(program_name(program.items->text),
-                 "touch mkdir rmdir ln ls cat head tail wc grep echo diff pytest cc gcc");
+        text_among(program_name(program.items->text),
+                   "touch mkdir rmdir ln ls cat head tail wc grep echo diff pytest cc gcc");
     while (!takes_files && kept < 3 && kept < program.count &&
            is_subcommand(&program.items[kept]) &&
-           (kept == 1 || is_among(program.items[1].text, "run exec")))
+           (kept == 1 || text_among(program.items[1].text, "run exec")))
         kept++;
     /* `git *` would cover far more than `git -C x status` did. */
-    is_exact |= kept == 1 && program.count &&
-                is_among(program_name(program.items->text), "git make npm cargo go docker kubectl");
+    is_exact |=
+        kept == 1 && program.count &&
+        text_among(program_name(program.items->text), "git make npm cargo go docker kubectl");
     if (is_exact)
         return words_show(command);
     scoped(memory) char *start =
@@ -77,27 +77,19 @@ json_object *rule_propose(const struct part *part, const struct tool *tool, json
         return json_make("tool", tool->name, "args", these_commands(tool, arguments));
     scoped(memory) char *pattern = part->kind == PART_COMMAND ? command_pattern(part->command)
                                                               : path_pattern(part->text, workspace);
-    return json_make(part->kind == PART_COMMAND ? "run"
-                     : part->kind == PART_READ  ? "read"
-                                                : "write",
-                     pattern);
-}
-
-void rules_add_allowed(struct rules *rules, json_object *sources)
-{
-    json_each(source, sources) {
-        struct rule rule;
-        struct error ignored;
-        if (rule_compile(&rule, RULING_ALLOW, source, &(const char *){ NULL }, &ignored) == 0)
-            append(rules->items, rules->count) = rule;
-        else
-            drop_rule(&rule);
-    }
+    return json_make(part_names[part->kind], pattern);
 }
 
 void policy_remember(struct policy *policy, json_object *rules)
 {
-    rules_add_allowed(&policy->remembered, rules);
+    json_each(source, rules) {
+        struct rule rule;
+        struct error ignored;
+        if (rule_compile(&rule, RULING_ALLOW, source, &(const char *){ NULL }, &ignored) == 0)
+            append(policy->remembered.items, policy->remembered.count) = rule;
+        else
+            drop_rule(&rule);
+    }
 }
 
 char *rule_show(json_object *rule)

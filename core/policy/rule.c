@@ -2,8 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "base/text.h"
-
 json_object *as_list(json_object *value)
 {
     if (!value)
@@ -40,9 +38,6 @@ static int compile_patterns(struct patterns *patterns, enum part_kind kind, json
 int rule_compile(struct rule *rule, enum ruling ruling, json_object *source, const char **key,
                  struct error *err)
 {
-    static const char *const keys[] = {
-        [PART_READ] = "read", [PART_WRITE] = "write", [PART_COMMAND] = "run"
-    };
     *rule =
         (struct rule){ .ruling = ruling,
                        .source = json_object_get(source),
@@ -59,14 +54,14 @@ int rule_compile(struct rule *rule, enum ruling ruling, json_object *source, con
     if (rule->only > 0 && rule->only & EFFECT_EXEC)
         rule->only |= EFFECT_READ | EFFECT_WRITE;
     for (enum part_kind kind = PART_READ; kind <= PART_COMMAND; kind++) {
-        if (!json_has(source, keys[kind]))
+        if (!json_has(source, part_names[kind]))
             continue;
-        *key = keys[kind];
+        *key = part_names[kind];
         if (rule->kind != PART_TOOL)
             return fail(err,
                         "a rule with both `%s` and `%s` can never match, since each path and "
                         "command is judged alone; make it two rules",
-                        keys[rule->kind], *key);
+                        part_names[rule->kind], *key);
         rule->kind = kind;
         if (compile_patterns(&rule->patterns, kind, json_get(source, *key), err) < 0)
             return -1;
@@ -85,7 +80,7 @@ static void drop_patterns(struct patterns *patterns)
 {
     for (size_t i = 0; i < patterns->count; i++)
         if (patterns->commands)
-            drop_run_pattern(&patterns->commands[i]);
+            drop_script(&patterns->commands[i].script);
         else
             drop_path_pattern(&patterns->paths[i]);
     free(patterns->commands);
@@ -159,11 +154,6 @@ enum caught rule_fits_command(const struct rule *rule, const struct suspect *sus
     bool tightens = rule->ruling != RULING_ALLOW;
     enum caught found = any_command_fits(&rule->patterns, suspect, tightens);
     return found && !any_command_fits(&rule->exceptions, suspect, !tightens) ? found : CAUGHT_NO;
-}
-
-bool rule_is_unconditional(const struct rule *rule)
-{
-    return rule->kind == PART_TOOL && !rule->arguments;
 }
 
 bool rule_may_meet(const struct rule *rule, const struct tool *tool)

@@ -35,8 +35,6 @@ bool rule_fits_path(const struct rule *rule, struct judged_path path);
 enum caught rule_fits_command(const struct rule *rule, const struct suspect *suspect);
 /* Whether the tool has a parameter of the kind that the rule is about. */
 bool rule_may_meet(const struct rule *rule, const struct tool *tool);
-/* Whether it is about every call of every tool that it fits. */
-bool rule_is_unconditional(const struct rule *rule);
 
 /* arguments.c: its `args`, whose keys name a parameter or, with dots, a member of one. */
 bool rule_fits_arguments(const struct rule *rule, const struct tool *tool, json_object *arguments);

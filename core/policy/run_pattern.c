@@ -1,7 +1,6 @@
 #include "policy/run_pattern.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "policy/programs.h"
@@ -40,11 +39,6 @@ int run_pattern_compile(struct run_pattern *pattern, const char *text, struct er
     return 0;
 }
 
-void drop_run_pattern(struct run_pattern *pattern)
-{
-    drop_script(&pattern->script);
-}
-
 static bool fits(const struct word *wanted, const char *text)
 {
     return wanted->globs ? fnmatch(wanted->text, text, 0) == 0 : strcmp(wanted->text, text) == 0;
@@ -75,7 +69,7 @@ static bool covers_exactly(const struct run_pattern *pattern, struct words comma
 static bool is_duration(const char *text)
 {
     size_t digits = strspn(text, "0123456789.");
-    return digits && (!text[digits] || is_among(text + digits, "s m h d"));
+    return digits && (!text[digits] || text_among(text + digits, "s m h d"));
 }
 
 bool run_pattern_covers(const struct run_pattern *pattern, struct words command)

@@ -4,14 +4,13 @@
 #include "policy/script.h"
 
 struct run_pattern {
-    struct script script; /* owns the words */
+    struct script script; /* owns the words; drop it even if the pattern does not compile */
     struct words words;   /* without a last `*` */
     const char *program;  /* the first of them without its folder, unless that is a wildcard */
     bool open;            /* it had one */
 };
 
 int run_pattern_compile(struct run_pattern *pattern, const char *text, struct error *err);
-void drop_run_pattern(struct run_pattern *pattern);
 
 /* For `allow`: word for word, after a plain `timeout N` at most. */
 bool run_pattern_covers(const struct run_pattern *pattern, struct words command);

@@ -1,6 +1,4 @@
 /* Lists, pipelines, redirections and here-documents. */
-#include <string.h>
-
 #include "base/text.h"
 #include "policy/programs.h"
 #include "policy/reader.h"
@@ -106,8 +104,8 @@ static bool read_redirection(struct reader *reader, struct draft *draft)
 
 static bool is_keyword(const struct word *word)
 {
-    return !word->quoted && is_among(word->text, "if then elif else fi for select while until do "
-                                                 "done case esac function coproc { } [[ ]] !");
+    return !word->quoted && text_among(word->text, "if then elif else fi for select while until do "
+                                                   "done case esac function coproc { } [[ ]] !");
 }
 
 static void add_word(struct reader *reader, struct draft *draft, struct word word)
@@ -147,12 +145,7 @@ static void finish_command(struct reader *reader, struct draft *draft, enum join
     *draft = (struct draft){ .step.joint = next };
 }
 
-static bool awaits_command(const struct draft *draft)
-{
-    return !draft->started && draft->step.joint != JOINT_LIST;
-}
-
-static bool read_joint(struct reader *reader, struct draft *draft)
+static void read_joint(struct reader *reader, struct draft *draft)
 {
     static const struct {
         const char *token;
@@ -162,23 +155,14 @@ static bool read_joint(struct reader *reader, struct draft *draft)
     if (reader_accept(reader, "\n")) {
         if (draft->started)
             finish_command(reader, draft, JOINT_LIST);
-        read_heredocs(reader);
-        return true;
+        return read_heredocs(reader);
     }
     for (size_t i = 0; i < countof(joints); i++)
         if (reader_accept(reader, joints[i].token)) {
             if (!draft->started)
                 reader_doubt(reader, "a syntax error");
-            finish_command(reader, draft, joints[i].joint);
-            return true;
+            return finish_command(reader, draft, joints[i].joint);
         }
-    return false;
-}
-
-static void give_up(struct reader *reader, const char *why)
-{
-    reader_doubt(reader, why);
-    reader->at += strlen(reader->at);
 }
 
 static void read_commands(struct reader *reader, bool is_bracketed)
@@ -186,7 +170,8 @@ static void read_commands(struct reader *reader, bool is_bracketed)
     struct draft draft = { .step.joint = JOINT_LIST };
     for (struct word word; skip_blanks(reader), *reader->at;) {
         if (reader->depth > SCRIPT_DEPTH_LIMIT || reader->script->word_count > SCRIPT_WORD_LIMIT) {
-            give_up(reader, "more than 4,096 words or 16 levels");
+            reader_doubt(reader, "more than 4,096 words or 16 levels");
+            reader->at += strlen(reader->at);
         } else if (read_word(reader, &word)) {
             add_word(reader, &draft, word);
         } else if (reader_accept(reader, "(")) {
@@ -203,7 +188,7 @@ static void read_commands(struct reader *reader, bool is_bracketed)
             read_joint(reader, &draft);
         }
     }
-    if (awaits_command(&draft))
+    if (!draft.started && draft.step.joint != JOINT_LIST) /* as in `a &&` */
         reader_doubt(reader, "a syntax error");
     finish_command(reader, &draft, JOINT_LIST);
 }

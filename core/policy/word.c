@@ -1,6 +1,5 @@
 /* One shell word: quoting, and the expansions that keep it from being known. */
 #include <ctype.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "policy/reader.h"
@@ -158,15 +157,12 @@ char *words_show(struct words words)
         const struct word *word = &words.items[i];
         bool is_plain = !word->quoted || word->expands ||
                         (*word->text && !word->text[strspn(word->text, NAME_LETTERS "-./:%+@")]);
+        scoped(memory) char *escaped = is_plain ? NULL : text_replace(word->text, "'", "'\\''");
         buffer_add_text(&out, i ? " " : "");
-        if (is_plain) {
+        if (is_plain)
             buffer_add_text(&out, word->text);
-            continue;
-        }
-        buffer_add_char(&out, '\'');
-        for (const char *at = word->text; *at; at++)
-            buffer_add(&out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-        buffer_add_char(&out, '\'');
+        else
+            buffer_printf(&out, "'%s'", escaped);
     }
     return buffer_take(&out);
 }

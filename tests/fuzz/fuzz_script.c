@@ -6,7 +6,7 @@ static void fuzz(char *bytes, size_t)
 {
     char *command = bytes;
     const char *text = strsep(&command, "\1");
-    scoped(run_pattern) struct run_pattern pattern = { 0 };
+    struct run_pattern pattern = { 0 };
     scoped(script) struct script script;
     script_read(&script, command ?: text);
     bool is_pattern = run_pattern_compile(&pattern, text, &(struct error){ 0 }) == 0;
@@ -18,4 +18,5 @@ static void fuzz(char *bytes, size_t)
             run_pattern_catches(&pattern, &suspect);
         }
     }
+    drop_script(&pattern.script);
 }
