@@ -1,6 +1,4 @@
-#include <sys/stat.h>
-
-#include "api/places.h"
+/* Finding, checking and merging the config's files. */
 #include "api/trust.h"
 #include "base/file.h"
 #include "config/internal.h"
@@ -57,7 +55,7 @@ static char *path_from_here(const char *path)
     return path_absolute(here ?: "/", path);
 }
 
-static int read_layer(struct document *layer, const char *path, json_object *schema,
+int config_read_layer(struct document *layer, const char *path, json_object *schema,
                       struct error *err)
 {
     scoped(memory) char *absolute = path_from_here(path), *folder = path_parent(absolute);
@@ -66,12 +64,6 @@ static int read_layer(struct document *layer, const char *path, json_object *sch
     scoped(json) json_object *written = layer->root;
     layer->root = settle(&(struct origin){ schema, folder }, schema, NULL, written);
     return 0;
-}
-
-int config_read_layer(struct document *layer, const char *path, struct error *err)
-{
-    scoped(json) json_object *schema = shipped_schema("rein.schema.json", err);
-    return schema ? read_layer(layer, path, schema, err) : -1;
 }
 
 /* ---- All layers ---- */
@@ -104,7 +96,7 @@ static int add_layer(struct config *config, const char *path, json_object *schem
                      struct error *err)
 {
     struct document layer;
-    if (read_layer(&layer, path, schema, err) < 0)
+    if (config_read_layer(&layer, path, schema, err) < 0)
         return -1;
     append(config->layers, config->layer_count) = layer;
     merge(config->written, layer.root);
@@ -117,15 +109,14 @@ static int add_files(struct config *config, const struct strings *files, json_ob
     scoped(memory) char *shipped = place_installed("share/rein/rein.yaml");
     scoped(memory) char *users = place_config("rein.yaml");
     scoped(memory) char *workspaces = text_format("%s/.rein/rein.yaml", config->workspace);
-    const char *optional[] = { users, config->trusted ? workspaces : NULL };
     if (add_layer(config, shipped, schema, err) < 0 ||
         (file_exists(ADMIN_CONFIG) && add_layer(config, ADMIN_CONFIG, schema, err) < 0))
         return -1;
     config->admins = json_copy(config->written);
-    for (size_t i = 0; i < countof(optional); i++)
-        if (optional[i] && file_exists(optional[i]) &&
-            add_layer(config, optional[i], schema, err) < 0)
-            return -1;
+    if ((file_exists(users) && add_layer(config, users, schema, err) < 0) ||
+        (config->trusted && file_exists(workspaces) &&
+         add_layer(config, workspaces, schema, err) < 0))
+        return -1;
     each_string(path, *files)
         if (add_layer(config, path, schema, err) < 0)
             return -1;

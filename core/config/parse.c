@@ -1,5 +1,4 @@
 /* From checked JSON to the config's types. */
-#include "api/tool.h"
 #include "config/internal.h"
 
 static struct limits limits_of(json_object *written)

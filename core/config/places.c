@@ -3,7 +3,6 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "base/text.h"
 
 enum { SCHEMA_SIZE_LIMIT = 1 << 20 };
 

@@ -2,7 +2,6 @@
 #include <glob.h>
 
 #include "api/config.h"
-#include "api/places.h"
 #include "base/file.h"
 #include "schema/pointer.h"
 

@@ -1,12 +1,9 @@
 #include "api/trust.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
-#include "api/places.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "config/internal.h"
 
 enum {
@@ -65,7 +62,8 @@ static int survey_plugin(json_object *survey, const char *load, struct error *er
 static int survey_plugins(json_object *survey, const char *path, struct error *err)
 {
     scoped(document) struct document layer = { 0 };
-    if (config_read_layer(&layer, path, err) < 0)
+    scoped(json) json_object *schema = shipped_schema("rein.schema.json", err);
+    if (!schema || config_read_layer(&layer, path, schema, err) < 0)
         return -1;
     json_each_member(name, entry, json_get(layer.root, "plugins"))
         if (survey_plugin(survey, json_string(entry, "load"), err) < 0)

@@ -50,9 +50,3 @@ struct binding *binding_make(struct loaded *owner, json_object *description, boo
     };
     return binding;
 }
-
-void drop_binding(struct binding **binding)
-{
-    json_object_put((*binding)->description);
-    free(take(*binding));
-}

@@ -1,5 +1,4 @@
-/* A plugin's tool as the rest of rein sees it: a `struct tool` that calls into the plugin's host.
- */
+/* A plugin's tool as the rest of rein sees it: a `struct tool` that calls the plugin's host. */
 #pragma once
 #include "loader/client.h"
 
@@ -14,9 +13,8 @@ struct loaded {
 struct binding {
     struct tool tool;
     struct loaded *owner;
-    json_object *description; /* as tool_from_note gives it */
+    json_object *description; /* as tool_from_note gives it; owned */
     bool declared;            /* made at start-up, and not in the manifest */
 };
 
 struct binding *binding_make(struct loaded *owner, json_object *description, bool declared);
-void drop_binding(struct binding **binding);

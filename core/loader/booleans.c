@@ -1,5 +1,5 @@
-#include "loader/booleans.h"
-
+/* Before C23, `true` and `false` are macros, so they reach a plugin's notes as 1 and 0. */
+#include "loader/manifest.h"
 #include "schema/schema.h"
 
 /* This and the other as_ functions give a new reference. */

@@ -3,8 +3,6 @@
 #include <rein/plugin.h>
 
 #include "api/elf.h"
-#include "loader/booleans.h"
-#include "loader/roles.h"
 #include "schema/schema.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -32,8 +30,7 @@ static int add_parameter(json_object *tool, json_object *parameter, struct error
         return -1;
     if (json_has(json_get(schema, "properties"), name))
         return fail_usage(err, "it has two parameters named `%s`", name);
-    if (!text_is(kind, "string") && !text_is(kind, "integer") && !text_is(kind, "number") &&
-        !text_is(kind, "boolean") && !text_is(kind, "json"))
+    if (!text_among(kind, "string integer number boolean json"))
         return fail_usage(err, "`%s` has no C type; use REIN_JSON for it", name);
 
     json_push(json_get(tool, "parameters"), json_make("name", name, "c", kind));

@@ -1,8 +1,4 @@
-#include "api/plugin.h"
-
-#include <sys/stat.h>
-
-#include "api/places.h"
+/* The chosen plugins: reading each, and gathering their tools. */
 #include "base/file.h"
 #include "loader/binding.h"
 #include "loader/manifest.h"
@@ -11,7 +7,7 @@
 enum { CODE_LIMIT = 256 << 20, START_ERRORS_LIMIT = 4096 };
 
 struct registry {
-    struct loaded **plugins;
+    struct loaded *plugins; /* with room for every entry, since tools point into it */
     size_t count;
     struct tools tools;
 };
@@ -67,7 +63,7 @@ static int load_plugin(struct registry *registry, const struct config *config,
                        const struct plugin_entry *entry, const struct strings *shared,
                        struct error *err)
 {
-    struct loaded *loaded = append(registry->plugins, registry->count) = allocate(sizeof *loaded);
+    struct loaded *loaded = &registry->plugins[registry->count++];
     struct plugin *plugin = &loaded->plugin;
     *plugin = (struct plugin){ .entry = entry, .shared = shared, .grants = entry->grants };
     loaded->client.plugin = plugin;
@@ -95,6 +91,7 @@ struct registry *registry_load(const struct config *config, const struct strings
                                struct error *err)
 {
     scoped(registry) struct registry *registry = allocate(sizeof *registry);
+    registry->plugins = allocate(config->plugin_count * sizeof *registry->plugins);
     each_entry(entry, config)
         if (!text_is(entry->load, config->modules->built_in->name) &&
             load_plugin(registry, config, entry, &shared[entry - config->plugins], err) < 0)
@@ -153,7 +150,7 @@ int registry_attach(struct registry *registry, struct sandbox *sandbox,
                     const struct listener *listener, struct cancel *cancel, struct error *err)
 {
     for (size_t i = 0; i < registry->count; i++) {
-        struct loaded *loaded = registry->plugins[i];
+        struct loaded *loaded = &registry->plugins[i];
         loaded->client.sandbox = sandbox;
         loaded->previewer = loaded->client;
         loaded->previewer.preview = true;
@@ -167,12 +164,12 @@ int registry_attach(struct registry *registry, struct sandbox *sandbox,
 
 int registry_try(struct registry *registry, size_t index, struct cancel *cancel, struct error *err)
 {
-    return start_plugin(registry->plugins[index], NULL, cancel, err);
+    return start_plugin(&registry->plugins[index], NULL, cancel, err);
 }
 
 const struct plugin *registry_plugin(const struct registry *registry, size_t index)
 {
-    return index < registry->count ? &registry->plugins[index]->plugin : NULL;
+    return index < registry->count ? &registry->plugins[index].plugin : NULL;
 }
 
 const struct tools *registry_tools(const struct registry *registry)
@@ -187,10 +184,11 @@ void drop_registry(struct registry **pointer)
         return;
     for (size_t i = 0; i < registry->tools.count; i++) {
         struct binding *binding = registry->tools.items[i]->context;
-        drop_binding(&binding);
+        json_object_put(binding->description);
+        free(binding);
     }
     for (size_t i = 0; i < registry->count; i++) {
-        struct loaded *loaded = registry->plugins[i];
+        struct loaded *loaded = &registry->plugins[i];
         drop_client(&loaded->previewer);
         drop_client(&loaded->client);
         free(loaded->plugin.name);
@@ -199,7 +197,6 @@ void drop_registry(struct registry **pointer)
         drop_json(&loaded->plugin.settings);
         drop_json(&loaded->plugin.secrets);
         drop_buffer(&loaded->plugin.code);
-        free(loaded);
     }
     free(registry->tools.items);
     free(registry->plugins);
@@ -210,6 +207,6 @@ size_t registry_losses(const struct registry *registry)
 {
     size_t losses = 0;
     for (size_t i = 0; i < registry->count; i++)
-        losses += registry->plugins[i]->client.losses;
+        losses += registry->plugins[i].client.losses;
     return losses;
 }

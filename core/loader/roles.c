@@ -1,13 +1,6 @@
-#include "loader/roles.h"
-
+/* `role`, the schema keyword that tells the policy which parameters are paths and commands. */
+#include "loader/manifest.h"
 #include "schema/schema.h"
-
-static bool is_one_of(const char *word, const char *const *words)
-{
-    while (*words && !text_is(word, *words))
-        words++;
-    return *words;
-}
 
 static bool may_be(json_object *root, json_object *schema, const char *type)
 {
@@ -25,11 +18,10 @@ static bool may_hold_text(json_object *root, json_object *property)
 static int take_role(json_object *root, const char *name, json_object *holder, json_object *roles,
                      struct error *err)
 {
-    static const char *const known[] = { "read", "write", "command", NULL };
     if (!json_has(holder, "role"))
         return 0;
     const char *role = json_string(holder, "role");
-    if (!is_one_of(role, known))
+    if (!text_among(role, "read write command"))
         return fail_usage(err, "the role of `%s` must be read, write or command", name);
     if (json_has(roles, name) && !text_is(json_string(roles, name), role))
         return fail_usage(err, "`%s` has one role and its items another; keep one", name);
@@ -44,9 +36,7 @@ static int take_role(json_object *root, const char *name, json_object *holder, j
 /* Leaves `pointer` at the first role. With `has_names`, the keys are not keywords. */
 static bool find_role(json_object *value, bool has_names, struct buffer *pointer)
 {
-    static const char *const data[] = { "default", "const", "enum", "examples", NULL };
-    static const char *const named[] = { "properties",  "patternProperties", "$defs",
-                                         "definitions", "dependentSchemas",  NULL };
+    static const char named[] = "properties patternProperties $defs definitions dependentSchemas";
     size_t length = pointer->length;
     json_each(item, value) {
         buffer_printf(pointer, "/%zu", item_index);
@@ -55,11 +45,11 @@ static bool find_role(json_object *value, bool has_names, struct buffer *pointer
         buffer_set_length(pointer, length);
     }
     json_each_member(key, member, value) {
-        if (!has_names && is_one_of(key, data))
+        if (!has_names && text_among(key, "default const enum examples"))
             continue;
         pointer_add(pointer, key);
         if ((text_is(key, "role") && json_text(member)) ||
-            find_role(member, !has_names && is_one_of(key, named), pointer))
+            find_role(member, !has_names && text_among(key, named), pointer))
             return true;
         buffer_set_length(pointer, length);
     }

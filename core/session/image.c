@@ -1,10 +1,11 @@
 /* Images, checked by their headers so that none that a provider would refuse enters a session. */
+#include "api/image.h"
+
 #include "api/session.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 
-enum { SIDE_LIMIT = 2000, SIZE_LIMIT = 3750000, HEADER_LENGTH = 30 };
+enum { SIDE_LIMIT = 2000, SIZE_LIMIT = 3750000, STORED_LIMIT = 4 << 20, HEADER_LENGTH = 30 };
 
 struct shape {
     const char *format;
@@ -62,15 +63,12 @@ json_object *session_store_image(struct session *session, const char *bytes, siz
                                  struct error *err)
 {
     struct shape shape = shape_of((const uint8_t *)bytes, length);
-    if (!shape.width || !shape.height) {
-        error_set(err, FAULT_FAILED, "the image is no PNG, JPEG, GIF or WebP");
-        return NULL;
-    }
+    if (!shape.width || !shape.height)
+        return fail(err, "the image is no PNG, JPEG, GIF or WebP"), NULL;
     if (shape.width > SIDE_LIMIT || shape.height > SIDE_LIMIT || length > SIZE_LIMIT) {
-        error_set(err, FAULT_FAILED,
-                  "the image is %ux%u and %zu bytes; scale it down to %d pixels a "
-                  "side and %d bytes",
-                  shape.width, shape.height, length, SIDE_LIMIT, SIZE_LIMIT);
+        fail(err,
+             "the image is %ux%u and %zu bytes; scale it down to %d pixels a side and %d bytes",
+             shape.width, shape.height, length, SIDE_LIMIT, SIZE_LIMIT);
         return NULL;
     }
     scoped(memory) char *file = text_format("%.32s.%s", sha256_of(bytes, length).hex, shape.format);
@@ -82,4 +80,19 @@ json_object *session_store_image(struct session *session, const char *bytes, siz
         return NULL;
     session->passing = false;
     return json_make("mime", mime, "file", file, "width", shape.width, "height", shape.height);
+}
+
+char *image_encode(const char *folder, json_object *image, bool as_url)
+{
+    const char *file = json_string(image, "file") ?: "/", *mime = json_string(image, "mime") ?: "";
+    scoped(memory) char *path = text_format("%s/%s", folder, file);
+    scoped(buffer) struct buffer bytes = { 0 };
+    if (strchr(file, '/') || !text_starts(mime, "image/") ||
+        file_read(path, STORED_LIMIT, &bytes, &(struct error){ 0 }) < 0)
+        return NULL;
+    struct buffer encoded = { 0 };
+    if (as_url)
+        buffer_printf(&encoded, "data:%s;base64,", mime);
+    base64_add(&encoded, bytes.bytes, bytes.length);
+    return buffer_take(&encoded);
 }

@@ -5,7 +5,6 @@
 #include "api/session.h"
 #include "base/file.h"
 #include "base/lines.h"
-#include "base/text.h"
 
 enum { RECORD_LIMIT = 64 << 20 };
 
@@ -131,10 +130,8 @@ int session_append(struct session *session, json_object *event, struct error *er
         return fail_within(err,
                            "a record was kept out of the log, since it could not be read back: ");
     if (fd_write_all(session->log, line.bytes, line.length) < 0) {
-        error_set(err, FAULT_FAILED,
-                  "cannot write %s/log.jsonl: %m; free some space, then resume with "
-                  "--session %s",
-                  session->folder, session->id);
+        fail(err, "cannot write %s/log.jsonl: %m; free some space, then resume with --session %s",
+             session->folder, session->id);
         if (ftruncate(session->log, session->size) < 0)
             return fail_within(err, "the last record is torn: ");
         return -1;

@@ -5,13 +5,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "api/places.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 
 enum { ID_LIMIT = 128, HEAD_LENGTH = 1 << 16, TITLE_LENGTH = 60 };
 
@@ -51,10 +49,8 @@ struct session *session_open(const char *id, struct error *err)
     scoped(memory) char *folder = folder_of(session->id, err);
     if (!folder || folder_make(folder, err) < 0)
         return NULL;
-    if (!(session->folder = realpath(folder, NULL))) {
-        error_set(err, FAULT_FAILED, "cannot use %s: %m", folder);
-        return NULL;
-    }
+    if (!(session->folder = realpath(folder, NULL)))
+        return fail(err, "cannot use %s: %m", folder), NULL;
     return take(session);
 }
 
@@ -76,8 +72,7 @@ char *session_find(const char *id, struct error *err)
     scoped(memory) char *folder = folder_of(id, err);
     char *resolved = folder ? realpath(folder, NULL) : NULL;
     if (folder && !resolved)
-        error_set(err, FAULT_USAGE, "there is no session `%s`; `rein sessions list` shows them",
-                  id);
+        fail_usage(err, "there is no session `%s`; `rein sessions list` shows them", id);
     return resolved;
 }
 
@@ -150,8 +145,7 @@ char *session_latest(const char *workspace, struct error *err)
     json_each(summary, list)
         if (json_object_equal(json_get(summary, "workspace"), wanted))
             return text_copy(json_string(summary, "id"));
-    error_set(err, FAULT_USAGE, "there is no session to continue in %s; leave out --continue",
-              workspace);
+    fail_usage(err, "there is no session to continue in %s; leave out --continue", workspace);
     return NULL;
 }
 

@@ -1,6 +1,6 @@
 /* A schema on the first line and a value after it. */
 #include "fuzz.h"
-#include "loader/booleans.h"
+#include "loader/manifest.h"
 #include "schema/schema.h"
 
 static void fuzz(char *bytes, size_t length)
