@@ -1,10 +1,6 @@
 /* write_file and edit_file. Each works out the new bytes; a preview stops before storing them. */
-#include "diff.h"
-#include "match.h"
+#include "change.h"
 #include "seen.h"
-#include "splice.h"
-#include "store.h"
-#include "text.h"
 
 enum mode { PREVIEW, APPLY };
 

@@ -1,5 +1,5 @@
 /* Unified diffs, by Myers's greedy search over the lines between the common head and tail. */
-#include "diff.h"
+#include "change.h"
 
 enum {
     CONTEXT = 3,
@@ -168,7 +168,7 @@ void diff_show(rein_call *call, const char *path, struct span before, struct spa
     else
         fputs("--- /dev/null\n", out);
     fprintf(out, "+++ b%s%s\n", slash, path);
-    if (before.bytes && is_binary(before)) {
+    if (is_binary(before)) {
         fprintf(out, "[replaces %zu bytes of binary data]\n", before.length);
         before.length = 0;
     }

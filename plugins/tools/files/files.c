@@ -1,7 +1,6 @@
 #include "files.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <libgen.h>
 
 REIN_PLUGIN("files", REIN_VERSION);

@@ -1,19 +1,12 @@
 /* What the file tools share. */
 #pragma once
-#include <errno.h>
-#include <rein/plugin.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "common/tool.h"
 
 enum {
     PAGE_LIMIT = 30000,    /* bytes of one result: under rein's own cap, so that none is cut */
     EDIT_LIMIT = 64 << 20, /* a file to be changed is held in memory */
     SNIFF_LENGTH = 8192,   /* a NUL this early marks a file as binary */
 };
-
-/* Starts the cure in an error. A small model passes a bare order on to the user, so the cure says
- * whose step it is and names the tool. */
-#define NEXT " Your next step is to call "
 
 /* Bytes, borrowed unless a comment says otherwise. */
 struct span {
@@ -36,6 +29,13 @@ static inline struct span span_line(struct span text)
 static inline struct span span_from(struct span text, size_t offset)
 {
     return (struct span){ text.bytes + offset, text.length - offset };
+}
+
+/* From the start of the line that holds that offset. */
+static inline struct span span_from_line(struct span text, size_t offset)
+{
+    const char *newline = memrchr(text.bytes, '\n', offset);
+    return span_from(text, newline ? (size_t)(newline - text.bytes) + 1 : 0);
 }
 
 static inline struct span without_ending(struct span line)
@@ -61,30 +61,9 @@ static inline bool is_inside_character(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
-/* Without memory a tool can do nothing useful, and rein starts the plugin again. */
-static inline void *surely(void *allocation)
-{
-    if (!allocation)
-        abort();
-    return allocation;
-}
-
-#define scoped(kind) __attribute__((cleanup(drop_##kind)))
-
-static inline void drop_memory(void *pointer)
-{
-    free(*(void **)pointer);
-}
-
 static inline void drop_span(struct span *owned)
 {
     free((void *)owned->bytes);
-}
-
-static inline void drop_fd(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
 }
 
 size_t count_newlines(const char *from, const char *to);

@@ -1,7 +1,5 @@
 /* grep: the walk, and what it shows and leaves out. */
 #include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
 
 #include "ignore.h"
 #include "pattern.h"
@@ -14,8 +12,6 @@ enum {
     NAMES_SHOWN = 5,
     NAME_SHOWN = 60
 };
-
-#define NO_MATCHES "[no line matches; try a simpler pattern, ls for names of files, or read_file]\n"
 
 enum gap { IGNORED, BINARY, LINK, UNREADABLE, TOO_BIG, TOO_COSTLY, NOT_UTF8, GAP_COUNT };
 
@@ -260,7 +256,9 @@ REIN_TOOL(grep, "read",
     if (search.shown >= PAGE_LIMIT)
         rein_printf(call, "[there may be more: narrow the pattern or the path]\n");
     if (!search.shown)
-        rein_printf(call, NO_MATCHES);
+        rein_printf(
+            call,
+            "[no line matches; try a simpler pattern, ls for names of files, or read_file]\n");
     show_gaps(&search);
     return 0;
 }

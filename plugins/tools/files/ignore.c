@@ -1,7 +1,6 @@
 #include "ignore.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 
 enum { IGNORE_FILE_LIMIT = 1 << 20 };
 

@@ -1,8 +1,6 @@
 #include "files.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
 
 static int is_listed(const struct dirent *entry)
 {

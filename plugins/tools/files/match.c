@@ -1,8 +1,6 @@
-#include "match.h"
-
 #include <ctype.h>
 
-#include "text.h"
+#include "change.h"
 
 enum { PLACES_SHOWN = 5, LINE_SHOWN = 200, LINES_SHOWN = 12 };
 
@@ -50,17 +48,15 @@ static struct span trim(struct span line)
 
 static void show_lines(rein_call *call, struct span file, const char *at, size_t count)
 {
-    while (at > file.bytes && at[-1] != '\n')
-        at--;
-    size_t number = count_newlines(file.bytes, at) + 1;
-    for (file = span_from(file, (size_t)(at - file.bytes)); file.length && count--; number++) {
-        struct span line = span_line(file);
+    struct span rest = span_from_line(file, (size_t)(at - file.bytes));
+    for (size_t number = count_newlines(file.bytes, at) + 1; rest.length && count--; number++) {
+        struct span line = span_line(rest);
         size_t length = line.length;
         while (length && strchr("\r\n", line.bytes[length - 1]))
             length--;
         rein_format(call, REIN_ERROR, "\n%zu: %.*s", number,
                     (int)(length < LINE_SHOWN ? length : LINE_SHOWN), line.bytes);
-        file = span_from(file, line.length);
+        rest = span_from(rest, line.length);
     }
 }
 
@@ -105,8 +101,7 @@ static void show_nearest(rein_call *call, struct span file, struct span text)
         return show_lines(call, file, file.bytes, LINES_SHOWN);
     }
     for (size_t i = 0; i < before && i < LINES_SHOWN / 2 && nearest > file.bytes; i++)
-        for (nearest--; nearest > file.bytes && nearest[-1] != '\n';)
-            nearest--;
+        nearest = span_from_line(file, (size_t)(nearest - file.bytes) - 1).bytes;
     rein_format(call, REIN_ERROR, " The nearest lines:");
     show_lines(call, file, nearest, count < LINES_SHOWN ? count : LINES_SHOWN);
 }

@@ -74,10 +74,8 @@ struct span pattern_skip(const struct pattern *pattern, struct span lines)
         return lines;
     const char *match =
         memmem(lines.bytes, lines.length, pattern->literal.bytes, pattern->literal.length);
-    if (!match)
-        return span_from(lines, lines.length);
-    const char *newline = memrchr(lines.bytes, '\n', (size_t)(match - lines.bytes));
-    return span_from(lines, newline ? (size_t)(newline - lines.bytes) + 1 : 0);
+    return match ? span_from_line(lines, (size_t)(match - lines.bytes))
+                 : span_from(lines, lines.length);
 }
 
 const char *pattern_find(struct pattern *pattern, struct span line)

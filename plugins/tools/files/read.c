@@ -1,12 +1,10 @@
 /* read_file: one page of a file of any size. */
 #include <inttypes.h>
 
+#include "change.h"
 #include "seen.h"
-#include "store.h"
-#include "text.h"
 
-/* Where that line starts. A file with fewer lines gives its size, and `*line` says how far it got.
- */
+/* Where that line starts. A shorter file gives its size, and `*line` says how far it got. */
 static off_t find_line(rein_call *call, int fd, int64_t wanted, int64_t *line)
 {
     static char block[1 << 16];

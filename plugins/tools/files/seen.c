@@ -1,12 +1,9 @@
 #include "seen.h"
 
+#include <argz.h>
 #include <ctype.h>
 #include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-
-#include "files.h"
 
 /* One file for each path, named by its hash. Another layout needs another folder. */
 #define FOLDER ".rein-seen-1"
@@ -101,12 +98,6 @@ static bool names(const char *command, const char *name)
     return false;
 }
 
-static void watch_add(struct seen_watch *watch, const char *path)
-{
-    watch->paths = surely(reallocarray(watch->paths, watch->count + 1, sizeof *watch->paths));
-    watch->paths[watch->count++] = surely(strdup(path));
-}
-
 /* By name alone, since the command may change folder. */
 static void watch_known(struct seen_watch *watch, const char *command)
 {
@@ -118,7 +109,7 @@ static void watch_known(struct seen_watch *watch, const char *command)
         struct record record;
         if (read_record(openat(fd, entry->d_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), &record) &&
             names(command, basename(record.path)) && stamp_of_file(record.path) == record.stamp)
-            watch_add(watch, record.path);
+            argz_add(&watch->paths, &watch->size, record.path);
     }
     closedir(folder);
 }
@@ -147,10 +138,7 @@ struct seen_watch seen_watch(const char *command)
 void seen_credit(struct seen_watch *watch)
 {
     bool was_brief = time(NULL) - watch->started <= BRIEF_SECONDS;
-    for (size_t i = 0; i < watch->count; i++) {
-        if (was_brief)
-            seen_record(watch->paths[i], stamp_of_file(watch->paths[i]));
-        free(watch->paths[i]);
-    }
+    for (char *path = NULL; was_brief && (path = argz_next(watch->paths, watch->size, path));)
+        seen_record(path, stamp_of_file(path));
     free(watch->paths);
 }

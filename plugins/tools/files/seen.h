@@ -2,9 +2,9 @@
  * saved since. It is kept in the session's folder, which outlives this process. The plugins that
  * run commands compile this in too. */
 #pragma once
-#include <stdbool.h>
-#include <stdint.h>
 #include <time.h>
+
+#include "common/tool.h"
 
 /* Differs when the content does. 0 if the file cannot be read. */
 uint64_t stamp_of_file(const char *path);
@@ -20,8 +20,8 @@ bool seen_differs(const char *path, uint64_t stamp);
  * to have been at work. A file that it is the first to name counts as seen. Call seen_credit after
  * it, which frees the watch. */
 struct seen_watch {
-    char **paths;
-    size_t count;
+    char *paths; /* an argz vector */
+    size_t size;
     time_t started;
 };
 struct seen_watch seen_watch(const char *command);

@@ -1,6 +1,4 @@
-#include "splice.h"
-
-#include "text.h"
+#include "change.h"
 
 /* The ending of the line that holds `at`, or of the one before if that has none. NULL if the file
  * has no ending to go by. */
@@ -48,8 +46,7 @@ static bool same_but_for_ending(struct span a, struct span b)
 
 static struct span last_line(struct span text)
 {
-    const char *newline = text.length ? memrchr(text.bytes, '\n', text.length - 1) : NULL;
-    return span_from(text, newline ? (size_t)(newline - text.bytes) + 1 : 0);
+    return span_from_line(text, text.length ? text.length - 1 : 0);
 }
 
 struct span splice_whole(struct span file, struct span text)

@@ -1,12 +1,9 @@
-#include "store.h"
-
-#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <sys/xattr.h>
 
+#include "change.h"
 #include "seen.h"
 
 #define SAVED_MEANWHILE "%s was not written: another program has just saved it." NEXT "read_file."

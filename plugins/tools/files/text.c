@@ -14,12 +14,11 @@ const char *encoding_of(struct span start, const char *given)
 int encoding_check(rein_call *call, const char *given)
 {
     scoped(span) struct span nothing = convert(given ?: "UTF-8", "UTF-8", span_of(""));
-    return nothing.bytes
-               ? 0
-               : rein_fail(
-                     call,
-                     "there is no encoding `%s`." NEXT
-                     "%s with none, or with one such as windows-1252, ISO-8859-1, UTF-16LE or Shift_JIS.",
+    if (nothing.bytes)
+        return 0;
+    return rein_fail(call,
+                     "there is no encoding `%s`." NEXT "%s with none, or with one such as "
+                     "windows-1252, ISO-8859-1, UTF-16LE or Shift_JIS.",
                      given, call->tool);
 }
 

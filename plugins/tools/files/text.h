@@ -32,6 +32,5 @@ static inline size_t mark_length(struct span utf8)
 
 /* Read all of an open file, of at most EDIT_LIMIT bytes. Gives NULL, or why not. */
 const char *read_whole(int fd, struct span *content);
-/* Put a copy in UTF-8 in the place of the open file, unless it is in UTF-8. Gives NULL, or why
- * not. */
+/* If the open file is in another encoding, swap it for a UTF-8 copy. Gives NULL, or why not. */
 const char *reopen_as_utf8(int *fd, const char *given);

@@ -1,10 +1,6 @@
 /* view_image. Every image is decoded and encoded afresh: a provider that refuses one would refuse
  * each later request of the session too, so it gets no bytes that came from outside. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stb_image_write.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "picture.h"
 
@@ -17,8 +13,12 @@ struct bytes {
     size_t length;
 };
 
-static const char *read_open_file(int fd, struct bytes *file)
+/* Gives NULL, or why the file cannot be read. */
+static const char *read_file(const char *path, struct bytes *file)
 {
+    scoped(fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return strerror(errno);
     struct stat info;
     if (fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
         return "it is not a file";
@@ -28,17 +28,6 @@ static const char *read_open_file(int fd, struct bytes *file)
     ssize_t got = file->data ? read(fd, file->data, info.st_size) : -1;
     file->length = got;
     return got < 0 ? strerror(errno) : NULL;
-}
-
-/* Gives NULL, or why the file cannot be read. */
-static const char *read_file(const char *path, struct bytes *file)
-{
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return strerror(errno);
-    const char *fault = read_open_file(fd, file);
-    close(fd);
-    return fault;
 }
 
 /* Counts what does not fit. */
@@ -73,19 +62,18 @@ static const char *show(rein_call *call, struct bytes file, struct picture *pict
         return fault;
     bool photo = is_jpeg(file.data, file.length);
     int width = picture->width, height = picture->height;
-    struct bytes out = { malloc(ENCODED_LIMIT), 0 };
-    bool done = out.data && picture_shrink(picture, LONGEST_SIDE) &&
-                picture_orient(picture, photo ? jpeg_orientation(file.data, file.length) : 1) &&
-                encode(picture, photo, &out);
-    if (done) {
-        call->image(call, out.data, out.length);
-        rein_printf(call, "%dx%d", width, height);
-        if (width != picture->width || height != picture->height)
-            rein_printf(call, ", shown at %dx%d", picture->width, picture->height);
-        rein_printf(call, "\n");
-    }
-    free(out.data);
-    return done ? NULL : "it does not fit in memory";
+    scoped(memory) uint8_t *room = malloc(ENCODED_LIMIT);
+    struct bytes out = { room, 0 };
+    if (!room || !picture_shrink(picture, LONGEST_SIDE) ||
+        !picture_orient(picture, photo ? jpeg_orientation(file.data, file.length) : 1) ||
+        !encode(picture, photo, &out))
+        return "it does not fit in memory";
+    call->image(call, out.data, out.length);
+    rein_printf(call, "%dx%d", width, height);
+    if (width != picture->width || height != picture->height)
+        rein_printf(call, ", shown at %dx%d", picture->width, picture->height);
+    rein_printf(call, "\n");
+    return NULL;
 }
 
 REIN_TOOL(view_image, "read", "Look at a PNG, JPEG, GIF or WebP image.",
@@ -96,10 +84,10 @@ REIN_TOOL(view_image, "read", "Look at a PNG, JPEG, GIF or WebP image.",
     const char *fault = read_file(path, &file) ?: show(call, file, &picture);
     free(picture.pixels);
     free(file.data);
-    return fault
-               ? rein_fail(
-                     call,
-                     "cannot show %s: %s. Your next step is to call view_image with a path that ls lists, or with a PNG that you make from this file.",
-                     path, fault)
-               : 0;
+    if (!fault)
+        return 0;
+    return rein_fail(call,
+                     "cannot show %s: %s." NEXT "view_image with a path that ls lists, or with a "
+                     "PNG that you make from this file.",
+                     path, fault);
 }

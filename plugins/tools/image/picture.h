@@ -1,5 +1,5 @@
 #pragma once
-#include <rein/plugin.h>
+#include "common/tool.h"
 
 /* Rows of red, green and blue bytes, from malloc. */
 struct picture {

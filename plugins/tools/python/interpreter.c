@@ -1,7 +1,5 @@
 #include "interpreter.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -10,7 +8,6 @@
 #include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 /* The plugin carries the script, as it may run where none of rein's files are. */
 __asm__(".pushsection .rodata\n"
@@ -126,11 +123,10 @@ static void forward(rein_call *call, int fd, enum rein_channel channel)
 
 static bool forward_image(rein_call *call, int fd, size_t length)
 {
-    void *bytes = length <= IMAGE_LIMIT ? malloc(length) : NULL;
+    scoped(memory) void *bytes = length <= IMAGE_LIMIT ? malloc(length) : NULL;
     bool whole = bytes && receive_all(fd, bytes, length);
     if (whole)
         call->image(call, bytes, length);
-    free(bytes);
     return whole;
 }
 
@@ -180,11 +176,10 @@ enum outcome interpreter_run(struct interpreter *python, rein_call *call, const 
 {
     struct frame frame = { FRAME_CODE, strlen(code) };
     enum outcome outcome = INTERPRETER_GONE;
-    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    scoped(fd) int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     if (send_all(python->control, &frame, sizeof frame) &&
         send_all(python->control, code, frame.length))
         outcome = await_end(python, call, timer);
-    close_open(&timer, 1);
     forward(call, python->out, REIN_STDOUT);
     forward(call, python->errors, REIN_STDERR);
     return outcome;

@@ -1,7 +1,6 @@
 /* A Python process that runs kernel.py, which describes what passes between the two. */
 #pragma once
-#include <rein/plugin.h>
-#include <sys/types.h>
+#include "common/tool.h"
 
 struct interpreter {
     pid_t pid; /* 0 while none runs */

@@ -1,7 +1,5 @@
 /* execute_code: one Python interpreter for the session. */
-#include <errno.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "../files/seen.h"
 #include "interpreter.h"
@@ -68,8 +66,9 @@ REIN_TOOL(execute_code, "exec",
 
 REIN_START
 {
-    call->state = calloc(1, sizeof(struct interpreter));
-    return call->state ? 0 : rein_fail(call, "out of memory");
+    static struct interpreter python;
+    call->state = &python;
+    return 0;
 }
 
 REIN_STOP
@@ -77,6 +76,5 @@ REIN_STOP
     struct interpreter *python = call->state;
     if (python->pid)
         interpreter_stop(python, EXIT_PATIENCE_MS);
-    free(python);
     return 0;
 }

@@ -1,5 +1,3 @@
-#include <rein/plugin.h>
-
 #include "../files/seen.h"
 
 REIN_PLUGIN("shell", REIN_VERSION);
