@@ -5,9 +5,6 @@
 
 REIN_PLUGIN("ffi", REIN_VERSION);
 
-#define MOST_EFFECTS "read,write,network,destructive"
-#define member json_object_object_get
-
 enum { PARAMETER_LIMIT = 32 };
 
 struct function {
@@ -16,11 +13,6 @@ struct function {
     json_object *parameters[PARAMETER_LIMIT];
     unsigned count;
 };
-
-static const char *text_of(json_object *object, const char *key)
-{
-    return json_object_get_string(member(object, key));
-}
 
 static int check_keys(rein_call *call, json_object *object, const char *known)
 {
@@ -46,24 +38,25 @@ static int read_parameter(rein_call *call, struct function *function, json_objec
         return rein_fail(call, "a function may have %d parameters", PARAMETER_LIMIT);
     if (check_keys(call, parameter, " name type description default value length_of ") < 0)
         return -1;
-    const struct type *type = function->types[function->count] =
-        type_named(call, text_of(parameter, "type"));
+    const struct type *type = type_named(call, as_text(parameter, "type"));
+    if (!type)
+        return -1;
+    function->types[function->count] = type;
     function->parameters[function->count++] = parameter;
-    if (type &&
-        (type->kind == KIND_VOID || (is_asked_for(parameter) && !text_of(parameter, "name"))))
+    if (type->kind == KIND_VOID || (is_asked_for(parameter) && !as_text(parameter, "name")))
         return rein_fail(
             call, "parameter %u needs a type other than void, and a `name`, `value` or `length_of`",
             function->count);
-    return type ? 0 : -1;
+    return 0;
 }
 
 static int check_lengths(rein_call *call, const struct function *function)
 {
     for (unsigned i = 0; i < function->count; i++) {
-        const char *wanted = text_of(function->parameters[i], "length_of");
+        const char *wanted = as_text(function->parameters[i], "length_of");
         for (unsigned j = 0; wanted && j < function->count; j++)
             if (function->types[j]->kind == KIND_TEXT && is_asked_for(function->parameters[j]) &&
-                strcmp(text_of(function->parameters[j], "name"), wanted) == 0)
+                strcmp(as_text(function->parameters[j], "name"), wanted) == 0)
                 wanted = NULL;
         if (wanted)
             return rein_fail(call, "`length_of: %s` names no string parameter", wanted);
@@ -78,18 +71,18 @@ static int read_function(rein_call *call, struct function *function, const char 
     *function = (struct function){ 0 };
     if (check_keys(call, written, " description library symbol parameters result effects ") < 0)
         return -1;
-    const char *path = text_of(written, "library") ?: text_of(call->state, "library");
+    const char *path = as_text(written, "library") ?: as_text(call->state, "library");
     if (!path || (parameters && !json_object_is_type(parameters, json_type_array)))
         return rein_fail(call, "it needs a `library`, and its `parameters` must be a list");
     void *library = dlopen(path, RTLD_NOW);
-    if (!library || !(function->address = dlsym(library, text_of(written, "symbol") ?: name)))
+    if (!library || !(function->address = dlsym(library, as_text(written, "symbol") ?: name)))
         return rein_fail(
             call, "%s; check `library` and `symbol`, and grant a library's folder with `read`",
             dlerror());
-    for (size_t i = 0; parameters && i < json_object_array_length(parameters); i++)
+    for (size_t i = 0; i < count_of(parameters); i++)
         if (read_parameter(call, function, json_object_array_get_idx(parameters, i)) < 0)
             return -1;
-    function->result = type_named(call, text_of(written, "result") ?: "void");
+    function->result = type_named(call, as_text(written, "result") ?: "void");
     return function->result ? check_lengths(call, function) : -1;
 }
 
@@ -103,15 +96,14 @@ static json_object *schema_of(const struct function *function)
             continue;
         json_object *property = type_schema(function->types[i]);
         if (member(parameter, "description"))
-            json_object_object_add(property, "description",
-                                   json_object_new_string(text_of(parameter, "description")));
+            set_text(property, "description", as_text(parameter, "description"));
         if (member(parameter, "default"))
             json_object_object_add(property, "default",
                                    json_object_get(member(parameter, "default")));
         else
             json_object_array_add(member(schema, "required"),
-                                  json_object_new_string(text_of(parameter, "name")));
-        json_object_object_add(member(schema, "properties"), text_of(parameter, "name"), property);
+                                  json_object_new_string(as_text(parameter, "name")));
+        json_object_object_add(member(schema, "properties"), as_text(parameter, "name"), property);
     }
     return schema;
 }
@@ -128,16 +120,8 @@ REIN_START
         struct function function;
         if (read_function(call, &function, name) < 0)
             return rein_fail(call, " (in plugins.%s.settings.tools.%s)", call->entry, name);
-        json_object *note = json_object_new_object();
-        json_object_object_add(note, "tool", json_object_new_string(name));
-        json_object_object_add(note, "description",
-                               json_object_new_string(text_of(written, "description") ?: name));
-        json_object_object_add(
-            note, "effects",
-            json_object_new_string(text_of(written, "effects") ?: "read,write,network"));
-        json_object_object_add(note, "input_schema", schema_of(&function));
-        call->declare(call, json_object_to_json_string(note));
-        json_object_put(note);
+        declare_tool(call, name, as_text(written, "description") ?: name,
+                     as_text(written, "effects") ?: "read,write,network", schema_of(&function));
     }
     return 0;
 }
@@ -147,21 +131,18 @@ static union value argument_for(const struct type *type, json_object *parameter,
 {
     if (!member(parameter, "length_of"))
         return type_value(type, member(parameter, "value")
-                                    ?: member(arguments, text_of(parameter, "name")));
-    json_object *length = json_object_new_int(
-        json_object_get_string_len(member(arguments, text_of(parameter, "length_of"))));
-    union value value =
-        type->kind == KIND_TEXT ? (union value){ .text = "" } : type_value(type, length);
-    json_object_put(length);
-    return value;
+                                    ?: member(arguments, as_text(parameter, "name")));
+    scoped(json) json_object *length = json_object_new_int(
+        json_object_get_string_len(member(arguments, as_text(parameter, "length_of"))));
+    return type->kind == KIND_TEXT ? (union value){ .text = "" } : type_value(type, length);
 }
 
-REIN_DYNAMIC(MOST_EFFECTS)
+REIN_DYNAMIC("read,write,network,destructive")
 {
     struct function function;
     if (read_function(call, &function, call->tool) < 0)
         return -1;
-    json_object *arguments = json_tokener_parse(call->arguments);
+    scoped(json) json_object *arguments = json_tokener_parse(call->arguments);
     union value values[PARAMETER_LIMIT], result = { 0 };
     ffi_type *types[PARAMETER_LIMIT];
     void *addresses[PARAMETER_LIMIT];
@@ -171,12 +152,10 @@ REIN_DYNAMIC(MOST_EFFECTS)
         addresses[i] = &values[i];
     }
     ffi_cif signature;
-    bool is_callable = ffi_prep_cif(&signature, FFI_DEFAULT_ABI, function.count,
-                                    function.result->ffi, types) == FFI_OK;
-    if (is_callable) {
-        ffi_call(&signature, FFI_FN(function.address), &result, addresses);
-        type_print(call, function.result, result);
-    }
-    json_object_put(arguments);
-    return is_callable ? 0 : rein_fail(call, "libffi cannot make that call");
+    if (ffi_prep_cif(&signature, FFI_DEFAULT_ABI, function.count, function.result->ffi, types) !=
+        FFI_OK)
+        return rein_fail(call, "libffi cannot make that call");
+    ffi_call(&signature, FFI_FN(function.address), &result, addresses);
+    type_print(call, function.result, result);
+    return 0;
 }

@@ -43,9 +43,9 @@ json_object *type_schema(const struct type *type)
         "null", "integer", "integer", "number", "boolean", "string"
     };
     json_object *schema = json_object_new_object();
-    json_object_object_add(schema, "type", json_object_new_string(names[type->kind]));
+    set_text(schema, "type", names[type->kind]);
     if (type->role)
-        json_object_object_add(schema, "role", json_object_new_string(type->role));
+        set_text(schema, "role", type->role);
     if (type->kind != KIND_SIGNED && type->kind != KIND_UNSIGNED)
         return schema;
     bool is_narrow = type->ffi->size < sizeof(int64_t), is_signed = type->kind == KIND_SIGNED;

@@ -1,8 +1,8 @@
 /* The C types that a function's parameters and result may have. */
 #pragma once
 #include <ffi.h>
-#include <json-c/json.h>
-#include <rein/plugin.h>
+
+#include "common/dynamic.h"
 
 enum kind { KIND_VOID, KIND_SIGNED, KIND_UNSIGNED, KIND_REAL, KIND_BOOL, KIND_TEXT };
 

@@ -40,21 +40,18 @@ static size_t on_body(char *bytes, size_t, size_t length, void *context)
 static void add_header(struct curl_slist **headers, const char *prefix, const char *name,
                        const char *value)
 {
-    size_t length = value ? strlen(value) : 0;
+    if (!value || strpbrk(name, "\r\n: "))
+        return;
+    size_t length = strlen(value);
     bool is_plain =
         length && *value != ' ' && value[length - 1] != ' ' && strncmp(value, "=?base64?", 9) != 0;
     for (size_t i = 0; i < length; i++)
         is_plain &= value[i] >= ' ' && value[i] <= '~';
-    char *encoded = value && !strpbrk(name, "\r\n: ") ? malloc(length / 3 * 4 + 8) : NULL, *line;
-    if (!encoded)
-        return;
+    scoped(memory) char *encoded = surely(malloc(length / 3 * 4 + 8)), *line = NULL;
     EVP_EncodeBlock((uint8_t *)encoded, (const uint8_t *)value, (int)length);
     if (asprintf(&line, is_plain ? "%s%s: %s" : "%s%s: =?base64?%s?=", prefix, name,
-                 is_plain ? value : encoded) > 0) {
+                 is_plain ? value : encoded) > 0)
         *headers = curl_slist_append(*headers, line);
-        free(line);
-    }
-    free(encoded);
 }
 
 static void add_routing(struct curl_slist **headers, const struct server *server,
@@ -70,7 +67,7 @@ static void add_routing(struct curl_slist **headers, const struct server *server
     json_object_object_foreach(properties, name, schema)
         if (text_of(schema, "x-mcp-header"))
             add_header(headers, "Mcp-Param-", text_of(schema, "x-mcp-header"),
-                       json_object_get_string(member(member(params, "arguments"), name)));
+                       as_text(member(params, "arguments"), name));
 }
 
 static struct curl_slist *headers_for(const struct server *server, json_object *message)

@@ -72,38 +72,30 @@ static void declare(struct server *server, json_object *tool)
         return;
     }
     json_object_object_add(server->tools, name, json_object_get(tool));
-    json_object *note = json_object_new_object(), *schema = member(tool, "inputSchema");
+    json_object *schema = member(tool, "inputSchema");
     drop_roles(schema, false);
-    set_text(note, "tool", name);
-    set_text(note, "description", words_of(tool, "description") ?: text_of(tool, "title") ?: name);
-    set_text(note, "effects", effects_of(server, tool));
-    json_object_object_add(note, "input_schema",
-                           json_object_get(schema) ?: json_object_new_object());
-    server->call->declare(server->call, compact(note));
-    json_object_put(note);
+    declare_tool(server->call, name, words_of(tool, "description") ?: text_of(tool, "title") ?: name,
+                 effects_of(server, tool), json_object_get(schema) ?: json_object_new_object());
 }
 
 static int declare_all(struct server *server)
 {
     json_object *params = json_object_new_object();
     for (int pages = 1;; pages++) {
-        json_object *page = server_request(server, "tools/list", params),
-                    *tools = member(page, "tools");
+        scoped(json) json_object *page = server_request(server, "tools/list", params);
         if (!page)
             return -1;
+        json_object *tools = member(page, "tools");
         for (size_t i = 0;
              i < count_of(tools) && json_object_object_length(server->tools) <= TOOL_LIMIT; i++)
             declare(server, json_object_array_get_idx(tools, i));
-        bool is_endless =
-            pages > PAGE_LIMIT || json_object_object_length(server->tools) > TOOL_LIMIT;
-        params = text_of(page, "nextCursor") && !is_endless ? json_object_new_object() : NULL;
-        if (params)
-            set_text(params, "cursor", text_of(page, "nextCursor"));
-        json_object_put(page);
-        if (!params)
-            return is_endless ? server_fail(server, "it lists over %d tools or %d pages",
-                                            TOOL_LIMIT, PAGE_LIMIT)
-                              : 0;
+        if (pages > PAGE_LIMIT || json_object_object_length(server->tools) > TOOL_LIMIT)
+            return server_fail(server, "it lists over %d tools or %d pages", TOOL_LIMIT,
+                               PAGE_LIMIT);
+        if (!text_of(page, "nextCursor"))
+            return 0;
+        params = json_object_new_object();
+        set_text(params, "cursor", text_of(page, "nextCursor"));
     }
 }
 
@@ -145,7 +137,7 @@ REIN_STOP
 static void add_image(rein_call *call, const char *encoded)
 {
     size_t length = strlen(encoded);
-    uint8_t *bytes = malloc(length + 4);
+    scoped(memory) uint8_t *bytes = malloc(length + 4);
     int size = bytes ? EVP_DecodeBlock(bytes, (const uint8_t *)encoded, (int)length) : -1;
     while (size > 0 && encoded[--length] == '=')
         size--;
@@ -153,7 +145,6 @@ static void add_image(rein_call *call, const char *encoded)
         call->image(call, bytes, (size_t)size);
     else
         rein_printf(call, "[an image that is not base64]\n");
-    free(bytes);
 }
 
 static void add_content(rein_call *call, int32_t channel, json_object *part, bool follows)
@@ -174,11 +165,9 @@ static void add_content(rein_call *call, int32_t channel, json_object *part, boo
 /* Whether a part's text is that value, as it is or as JSON. */
 static bool part_tells(json_object *part, json_object *value)
 {
-    json_object *parsed = parse_deep(text_of(part, "text") ?: "");
-    bool tells = value && (json_object_equal(member(part, "text"), value) ||
-                           json_object_equal(parsed, value));
-    json_object_put(parsed);
-    return tells;
+    scoped(json) json_object *parsed = parse_deep(text_of(part, "text") ?: "");
+    return value &&
+           (json_object_equal(member(part, "text"), value) || json_object_equal(parsed, value));
 }
 
 /* Most servers repeat it as text. The Python SDK wraps what is no object as {"result": ...}, and
@@ -211,10 +200,10 @@ REIN_DYNAMIC("exec,network,destructive")
     json_object *params = json_object_new_object();
     set_text(params, "name", name);
     json_object_object_add(params, "arguments", parse_deep(call->arguments));
-    json_object *result = server_request(server, "tools/call", params),
-                *content = member(result, "content");
+    scoped(json) json_object *result = server_request(server, "tools/call", params);
     if (!result)
         return report(server);
+    json_object *content = member(result, "content");
     bool has_failed = is_true(member(result, "isError"));
     int32_t channel = has_failed ? REIN_ERROR : REIN_STDOUT;
     for (size_t i = 0; i < count_of(content); i++)
@@ -222,6 +211,5 @@ REIN_DYNAMIC("exec,network,destructive")
     json_object *structured = member(result, "structuredContent");
     if (structured && !content_tells(content, structured))
         rein_format(call, channel, "%s%s", count_of(content) ? "\n" : "", compact(structured));
-    json_object_put(result);
     return has_failed ? -1 : 0;
 }

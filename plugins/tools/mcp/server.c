@@ -1,4 +1,4 @@
-/* JSON-RPC, and the opening of each era. */
+/* JSON-RPC, and how a legacy or a modern server is opened. */
 #include "server.h"
 
 #include <time.h>
@@ -30,10 +30,9 @@ int server_patience(struct server *server)
 {
     if (server->deadline && now() >= server->deadline)
         return server_fail(server,
-                           "it did not answer in time; check it, or raise `startup_seconds`") -
-               1;
+                           "it did not answer in time; check it, or raise `startup_seconds`");
     if (!server->deadline && server->call->cancelled(server->call))
-        return server_fail(server, "the call was stopped before it answered") - 1;
+        return server_fail(server, "the call was stopped before it answered");
     return server->deadline ? (int)((server->deadline - now()) * 1000) + 1 : 1000;
 }
 
@@ -81,40 +80,38 @@ json_object *parse_deep(const char *text)
 
 json_object *server_receive(struct server *server, const char *text)
 {
-    json_object *message = parse_deep(text), *answer = NULL;
+    scoped(json) json_object *message = parse_deep(text);
     json_object *id = member(message, "id"), *params = member(message, "params");
     if (is_request(message)) {
         bool is_ping = says(message, "method", "ping");
-        answer = envelope(NULL);
+        json_object *answer = envelope(NULL);
         json_object_object_add(answer, "id", json_object_get(id));
         json_object_object_add(
             answer, is_ping ? "result" : "error",
             json_tokener_parse(
                 is_ping ? "{}" : "{\"code\":-32601,\"message\":\"rein does not offer that\"}"));
-    } else if (says(message, "method", "notifications/progress")) {
+        return answer;
+    }
+    if (says(message, "method", "notifications/progress"))
         rein_progress(server->call, "%s",
                       words_of(params, "message") ?: compact(member(params, "progress")));
-    } else if (!server->reply && (id ? json_object_get_int64(id) == server->last_id
-                                     : member(message, "error") != NULL)) {
+    else if (!server->reply &&
+             (id ? json_object_get_int64(id) == server->last_id : member(message, "error") != NULL))
         server->reply = json_object_get(message);
-    }
-    json_object_put(message);
-    return answer;
+    return NULL;
 }
 
 /* Takes `params`. */
 static int send_message(struct server *server, const char *method, json_object *params,
                         bool wants_reply)
 {
-    json_object *message = envelope(method);
+    scoped(json) json_object *message = envelope(method);
     if (wants_reply)
         json_object_object_add(message, "id", json_object_new_int64(++server->last_id));
     json_object_object_add(message, "params", params);
     json_object_put(server->reply);
     server->reply = NULL;
-    int status = server->transport->exchange(server, message);
-    json_object_put(message);
-    return status;
+    return server->transport->exchange(server, message);
 }
 
 static void cancel_request(struct server *server)
@@ -153,32 +150,27 @@ json_object *server_request(struct server *server, const char *method, json_obje
 
 static int open_legacy(struct server *server)
 {
-    json_object *result = server_request(
+    scoped(json) json_object *result = server_request(
         server, "initialize",
         json_tokener_parse("{\"protocolVersion\":\"" LEGACY_VERSION
                            "\",\"capabilities\":{},\"clientInfo\":" CLIENT_INFO "}"));
     if (!result)
         return -1;
     const char *version = text_of(result, "protocolVersion") ?: "";
-    bool is_known = strlen(version) == strlen(LEGACY_VERSION) &&
-                    strstr("2024-11-05 2025-03-26 2025-06-18 " LEGACY_VERSION, version);
-    if (is_known)
-        snprintf(server->version, sizeof server->version, "%s", version);
-    else
-        server_fail(server, "it speaks version `%.30s` of the protocol, which rein does not know",
-                    version);
-    json_object_put(result);
-    return is_known
-               ? send_message(server, "notifications/initialized", json_object_new_object(), false)
-               : -1;
+    if (strlen(version) != strlen(LEGACY_VERSION) ||
+        !strstr("2024-11-05 2025-03-26 2025-06-18 " LEGACY_VERSION, version))
+        return server_fail(
+            server, "it speaks version `%.30s` of the protocol, which rein does not know", version);
+    snprintf(server->version, sizeof server->version, "%s", version);
+    return send_message(server, "notifications/initialized", json_object_new_object(), false);
 }
 
 static int open_modern(struct server *server)
 {
     server->is_modern = true;
     snprintf(server->version, sizeof server->version, MODERN_VERSION);
-    json_object *result = server_request(server, "server/discover", json_object_new_object());
-    json_object_put(result);
+    scoped(json) json_object *result =
+        server_request(server, "server/discover", json_object_new_object());
     return result ? 0 : -1;
 }
 

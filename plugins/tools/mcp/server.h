@@ -1,8 +1,6 @@
-/* One MCP server, over either transport and in either era of the protocol. */
+/* An MCP server, on stdio or HTTP. A legacy one opens with a handshake; a modern one has none. */
 #pragma once
-#include <json-c/json.h>
-#include <rein/plugin.h>
-#include <sys/types.h>
+#include "common/dynamic.h"
 
 enum { MESSAGE_LIMIT = 32 << 20 };
 
@@ -57,7 +55,7 @@ double now(void);
 
 /* For transports. Take in one message; gives the answer to send if it was a request. */
 json_object *server_receive(struct server *server, const char *text);
-/* How long poll may wait, or -2 with a fault once the call is cancelled or out of time. */
+/* How long poll may wait, or -1 with a fault once the call is cancelled or out of time. */
 int server_patience(struct server *server);
 __attribute__((format(printf, 2, 3))) int server_fail(struct server *server, const char *format,
                                                       ...);
@@ -65,11 +63,7 @@ int pending_add(struct server *server, struct pending *pending, const char *byte
 /* Remove and give the first whole line, or NULL. */
 char *pending_line(struct pending *pending);
 
-static inline json_object *member(json_object *object, const char *key)
-{
-    return json_object_object_get(object, key);
-}
-
+/* NULL unless the member is a string. */
 static inline const char *text_of(json_object *object, const char *key)
 {
     json_object *value = member(object, key);
@@ -81,24 +75,9 @@ static inline bool says(json_object *object, const char *key, const char *text)
     return strcmp(text_of(object, key) ?: "", text) == 0;
 }
 
-static inline void set_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, json_object_new_string(text));
-}
-
-static inline size_t count_of(json_object *array)
-{
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
 static inline bool is_request(json_object *message)
 {
     return member(message, "id") && member(message, "method");
-}
-
-static inline const char *compact(json_object *value)
-{
-    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
 /* Text to be read, which is given as JSON if a NUL would cut it short. */

@@ -1,11 +1,8 @@
 /* A server as a child process, with one message a line. It has this plugin's confinement. */
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "server.h"
 
@@ -41,11 +38,11 @@ static int spawn(struct server *server, const char *const *argv)
         else
             fcntl(*ours[fd], F_SETFL, O_NONBLOCK);
     }
-    return cause
-               ? server_fail(server,
-                             "cannot start %s: %s; put it on PATH, or grant its folder with `read`",
-                             argv[0], strerror(cause))
-               : 0;
+    if (!cause)
+        return 0;
+    return server_fail(server,
+                       "cannot start %s: %s; put it on PATH, or grant its folder with `read`",
+                       argv[0], strerror(cause));
 }
 
 static int start(struct server *server)
@@ -67,7 +64,7 @@ static int start(struct server *server)
     return spawn(server, argv);
 }
 
-/* Keeps the latest, to explain a death. False at its end. */
+/* Keep the last of its stderr, to explain a death. False once that has ended. */
 static bool read_errors(struct server *server)
 {
     char block[sizeof server->last_words / 2];
@@ -140,10 +137,9 @@ static int read_messages(struct server *server, struct pending *unsent)
     for (char *line;
          got > 0 && memchr(block, '\n', (size_t)got) && (line = pending_line(&server->unread));
          free(line)) {
-        json_object *answer = server_receive(server, line);
+        scoped(json) json_object *answer = server_receive(server, line);
         if (answer)
             queue(server, unsent, answer);
-        json_object_put(answer);
     }
     return 0;
 }

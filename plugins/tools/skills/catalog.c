@@ -1,16 +1,13 @@
-#include "catalog.h"
-
-#include <errno.h>
-#include <fts.h>
-#include <unistd.h>
-
 #include "skill.h"
 
 enum { DEPTH_LIMIT = 5, FOLDER_LIMIT = 2000, SKILL_LIMIT = 200, NAME_LIMIT = 128 };
 
-const char *catalog_field(json_object *entry, const char *key)
+/* As the format asks: up to 64 of a-z and 0-9, with single hyphens between. */
+static bool is_standard_name(const char *name)
 {
-    return json_object_get_string(json_object_object_get(entry, key));
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    return length && length <= 64 && !name[length] && *name != '-' && name[length - 1] != '-' &&
+           !strstr(name, "--");
 }
 
 static void add_entry(json_object *catalog, const char *folder, const struct skill *skill,
@@ -18,23 +15,23 @@ static void add_entry(json_object *catalog, const char *folder, const struct ski
 {
     bool named = skill->name && *skill->name && strlen(skill->name) <= NAME_LIMIT;
     const char *name = named ? skill->name : basename(folder);
-    if (!named || !skill_name_is_standard(name))
+    if (!named || !is_standard_name(name))
         rein_notice(call,
                     "%s/SKILL.md: its name should be up to 64 of a-z, 0-9 and single "
                     "hyphens; it is loaded as \"%s\"",
                     folder, name);
 
-    json_object *earlier = json_object_object_get(catalog, name);
+    json_object *earlier = member(catalog, name);
     if (earlier) {
         rein_notice(call, "the skill %s in %s hides the one in %s", name, folder,
-                    catalog_field(earlier, "folder"));
+                    as_text(earlier, "folder"));
     } else if (json_object_object_length(catalog) == SKILL_LIMIT) {
         rein_notice(call, "%s is left out: the limit is %d skills", folder, SKILL_LIMIT);
         return;
     }
     json_object *entry = json_object_new_object();
-    json_object_object_add(entry, "folder", json_object_new_string(folder));
-    json_object_object_add(entry, "description", json_object_new_string(skill->description));
+    set_text(entry, "folder", folder);
+    set_text(entry, "description", skill->description);
     json_object_object_add(catalog, name, entry);
 }
 
@@ -45,12 +42,11 @@ static bool add_skill(json_object *catalog, const char *folder, rein_call *call)
     snprintf(path, sizeof path, "%s/SKILL.md", folder);
     if (access(path, F_OK) < 0)
         return false;
-    struct skill skill;
+    scoped(skill) struct skill skill = { 0 };
     if (skill_read(&skill, folder) < 0)
         rein_notice(call, "%s is left out: %s", path, skill.fault);
     else if (!skill.manual)
         add_entry(catalog, folder, &skill, call);
-    skill_free(&skill);
     return true;
 }
 
@@ -60,10 +56,14 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* Links are not followed: what one leads to is shared by itself, or out of reach. */
+FTS *walk_open(const char *folder)
+{
+    return fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+}
+
 void catalog_scan(json_object *catalog, const char *root, rein_call *call)
 {
-    FTS *walk = fts_open((char *[]){ (char *)root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+    FTS *walk = walk_open(root);
     if (!walk)
         return;
     int folders = 0;

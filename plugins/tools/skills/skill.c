@@ -1,16 +1,10 @@
 #include "skill.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include <yaml.h>
 
 #include "common/encoding.h"
 
-enum { DEPTH_LIMIT = 16 };
+enum { FILE_LIMIT = 256 << 10, DESCRIPTION_LIMIT = 1024, DEPTH_LIMIT = 16 };
 
 #define refuse(skill, ...) (snprintf((skill)->fault, sizeof(skill)->fault, __VA_ARGS__), -1)
 
@@ -28,14 +22,12 @@ static bool is_fence(const char *line)
 /* Without control characters or runs of blanks, and cut between characters. */
 static char *one_line(const char *text)
 {
-    char *line = malloc(strlen(text) + 1), *end = line;
-    if (!line)
-        return NULL;
+    char *line = surely(malloc(strlen(text) + 1)), *end = line;
     for (size_t characters = 0; *text; text++) {
         bool blank = (unsigned char)*text <= ' ' || *text == 0x7f;
         if (blank && (end == line || end[-1] == ' '))
             continue;
-        if ((*text & 0xc0) != 0x80 && ++characters > SKILL_DESCRIPTION_LIMIT)
+        if ((*text & 0xc0) != 0x80 && ++characters > DESCRIPTION_LIMIT)
             break;
         *end++ = blank ? ' ' : *text;
     }
@@ -97,11 +89,9 @@ static int read_fields(struct skill *skill, const char *yaml, size_t length)
  * its own in a folded block, where anything may stand. */
 static int read_loose_fields(struct skill *skill, const char *yaml, const char *end)
 {
-    char *mended = NULL;
+    scoped(memory) char *mended = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&mended, &length);
-    if (!out)
-        return -1;
+    FILE *out = surely(open_memstream(&mended, &length));
     for (const char *line = yaml; line < end; line = next_line(line)) {
         size_t key = strspn(line, "abcdefghijklmnopqrstuvwxyz-_");
         const char *rest = line;
@@ -117,7 +107,6 @@ static int read_loose_fields(struct skill *skill, const char *yaml, const char *
     struct skill first_try = *skill;
     int status = fclose(out) == 0 ? read_fields(skill, mended, length) : -1;
     memcpy(skill->fault, first_try.fault, sizeof skill->fault); /* its line number is the file's */
-    free(mended);
     return status;
 }
 
@@ -136,18 +125,24 @@ static int parse_text(struct skill *skill, const char *text)
     if (!skill->description || !*skill->description)
         return refuse(skill, "it has no description");
     const char *body = next_line(end);
-    skill->body = strdup(body + strspn(body, "\r\n"));
-    return skill->body ? 0 : refuse(skill, "out of memory");
+    skill->body = surely(strdup(body + strspn(body, "\r\n")));
+    return 0;
 }
 
-int skill_parse(struct skill *skill, const char *text, size_t length)
+int skill_read(struct skill *skill, const char *folder)
 {
-    *skill = (struct skill){ 0 };
-    if (length > SKILL_FILE_LIMIT)
-        return refuse(skill, "it is over %d KiB; move parts to references/",
-                      SKILL_FILE_LIMIT >> 10);
-    struct bom bom = bom_find(text, length);
-    length -= bom.length;
+    scoped(memory) char *text = surely(malloc(FILE_LIMIT + 1));
+    scoped(fd) int parent = open(folder, O_PATH | O_CLOEXEC);
+    scoped(fd) int fd =
+        parent < 0 ? -1 : openat(parent, "SKILL.md", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, FILE_LIMIT + 1);
+    if (size < 0)
+        return refuse(skill, "%s", strerror(errno));
+    if (size > FILE_LIMIT)
+        return refuse(skill, "it is over %d KiB; move parts to references/", FILE_LIMIT >> 10);
+
+    struct bom bom = bom_find(text, size);
+    size_t length = size - bom.length;
     struct converted utf8 = encoding_convert(bom.encoding, "UTF-8", text + bom.length, length);
     bool is_text = utf8.bytes && utf8.used == length && strlen(utf8.bytes) == utf8.length;
     int status = is_text ? parse_text(skill, utf8.bytes)
@@ -156,33 +151,9 @@ int skill_parse(struct skill *skill, const char *text, size_t length)
     return status;
 }
 
-int skill_read(struct skill *skill, const char *folder)
-{
-    *skill = (struct skill){ 0 };
-    int parent = open(folder, O_PATH | O_CLOEXEC);
-    int fd = parent < 0 ? -1 : openat(parent, "SKILL.md", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    char *text = fd < 0 ? NULL : malloc(SKILL_FILE_LIMIT + 1);
-    ssize_t length = text ? read(fd, text, SKILL_FILE_LIMIT + 1) : -1;
-    int status =
-        length < 0 ? refuse(skill, "%s", strerror(errno)) : skill_parse(skill, text, length);
-    free(text);
-    if (fd >= 0)
-        close(fd);
-    if (parent >= 0)
-        close(parent);
-    return status;
-}
-
-void skill_free(struct skill *skill)
+void drop_skill(struct skill *skill)
 {
     free(skill->name);
     free(skill->description);
     free(skill->body);
-}
-
-bool skill_name_is_standard(const char *name)
-{
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
-    return length && length <= 64 && !name[length] && *name != '-' && name[length - 1] != '-' &&
-           !strstr(name, "--");
 }

@@ -1,9 +1,8 @@
-/* One SKILL.md: YAML between --- lines, then Markdown. */
+/* Skills: folders with a SKILL.md, which is YAML between --- lines and then Markdown. */
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
+#include <fts.h>
 
-enum { SKILL_FILE_LIMIT = 256 << 10, SKILL_DESCRIPTION_LIMIT = 1024 };
+#include "common/dynamic.h"
 
 struct skill {
     char *name;        /* NULL if it states none */
@@ -13,10 +12,14 @@ struct skill {
     char fault[200];
 };
 
-/* -1 with `fault` set. Either way the skill is then to be freed. */
-int skill_parse(struct skill *skill, const char *text, size_t length);
+/* Fill a zeroed skill. -1 with `fault` set. */
 int skill_read(struct skill *skill, const char *folder);
-void skill_free(struct skill *skill);
+void drop_skill(struct skill *skill);
 
-/* Whether the name is as the format asks: up to 64 of a-z and 0-9, with single hyphens between. */
-bool skill_name_is_standard(const char *name);
+/* Add the skills in and under `root` to `catalog`, an object of name to {folder, description}. One
+ * that is there already gives way. What is wrong with a skill is told as a notice. */
+void catalog_scan(json_object *catalog, const char *root, rein_call *call);
+
+/* Walk a folder in order of name. A link is not followed: its target is shared by itself, or is out
+ * of reach. */
+FTS *walk_open(const char *folder);
