@@ -28,5 +28,5 @@ bool result_contradicts(const struct config *config, json_object *result, json_o
                         json_object *inputs);
 
 /* kubernetes.c */
-int kubernetes_print(const struct invocation *invocation, const char *tasks, const char *out,
-                     long shards, struct error *err);
+int kubernetes_print(const struct flags *flags, const char *tasks, const char *out, long shards,
+                     struct error *err);

@@ -1,6 +1,5 @@
 /* The same batch as a Kubernetes Indexed Job. Each pod takes its shard, onto a shared volume. */
 #include "base/file.h"
-#include "base/text.h"
 #include "batch/batch.h"
 
 static const char manifest[] =
@@ -34,38 +33,30 @@ static const char manifest[] =
     "        - {name: work, persistentVolumeClaim: {claimName: rein-work}}\n"
     "        - {name: settings, configMap: {name: rein}}\n";
 
-/* Kubernetes would take $(NAME) for a variable. */
-static void add_word(json_object *command, const char *word)
-{
-    scoped(memory) char *literal = text_replace(word, "$", "$$");
-    json_push(command, literal);
-}
-
-static json_object *command_of(const struct invocation *invocation, const char *tasks,
-                               const char *out, long shards)
+/* As a JSON array. */
+static char *command_of(const struct flags *flags, const char *tasks, const char *out, long shards)
 {
     scoped(memory) char *count = text_format("%ld", shards), *here = get_current_dir_name();
     const char *const opening[] = { "rein", "batch", tasks, "--out", out, "--shards", count };
-    json_object *command = json_object_new_array();
+    scoped(json) json_object *command = json_object_new_array();
     for (size_t i = 0; i < countof(opening); i++)
-        add_word(command, opening[i]);
+        json_push(command, opening[i]);
     static const char *const passed[] = { "jobs",      "plugins", "model",  "max-rounds",
                                           "reasoning", "config",  "policy", "schema" };
     for (size_t i = 0; i < countof(passed); i++)
-        for (size_t j = 0; j < flags_count(invocation->flags, passed[i]); j++) {
-            const char *value = flags_value_at(invocation->flags, passed[i], j);
+        json_each(value, json_get(flags->given, passed[i])) {
             bool is_path = strstr("config policy schema", passed[i]);
-            scoped(memory) char *path = is_path ? path_absolute(here, value) : NULL,
-                                *word = text_format("--%s=%s", passed[i], path ?: value);
-            add_word(command, word);
+            scoped(memory) char *path = is_path ? path_absolute(here, json_text(value)) : NULL,
+                                *word = text_format("--%s=%s", passed[i], path ?: json_text(value));
+            json_push(command, word);
         }
-    if (flags_count(invocation->flags, "yes"))
-        add_word(command, "--yes");
-    return command;
+    if (flags_count(flags, "yes"))
+        json_push(command, "--yes");
+    return text_replace(json_dump(command), "$", "$$"); /* or $(NAME) would be a variable */
 }
 
-int kubernetes_print(const struct invocation *invocation, const char *tasks, const char *out,
-                     long shards, struct error *err)
+int kubernetes_print(const struct flags *flags, const char *tasks, const char *out, long shards,
+                     struct error *err)
 {
     scoped(memory) char *volume = path_parent(tasks);
     while (!path_within(out, volume)) {
@@ -76,10 +67,9 @@ int kubernetes_print(const struct invocation *invocation, const char *tasks, con
         return fail_usage(
             err,
             "the tasks and --out must lie under one folder, where the pods mount their volume");
-    scoped(json) json_object *command = command_of(invocation, tasks, out, shards),
+    scoped(memory) char *command = command_of(flags, tasks, out, shards);
+    scoped(json) json_object *image = json_new_text(flags_value(flags, "image") ?: "rein"),
                              *mount = json_new_text(volume);
-    scoped(json) json_object *image =
-        json_new_text(flags_value(invocation->flags, "image") ?: "rein");
-    printf(manifest, shards, json_dump(image), json_dump(command), json_dump(mount));
+    printf(manifest, shards, json_dump(image), command, json_dump(mount));
     return 0;
 }

@@ -5,10 +5,8 @@
 #include "api/source.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "batch/batch.h"
 #include "schema/schema.h"
-#include "starter/own_flags.h"
 
 enum { WORKER_LIMIT = 1000, SHARD_LIMIT = 100000, BAR_WIDTH = 30, TOO_MANY_REQUESTS = 429 };
 
@@ -256,11 +254,10 @@ static int run(const struct invocation *invocation, struct error *err)
                         *path = path_absolute(here ?: "/", invocation->words[0]);
     scoped(memory) char *named = path_absolute(here ?: "/", flags_value(flags, "out")), *out = NULL;
     if (is_for_kubernetes)
-        return kubernetes_print(invocation, path, named, shards, err);
+        return kubernetes_print(flags, path, named, shards, err);
 
-    const char *schema_path = flags_value(flags, "schema");
-    scoped(json) json_object *schema = schema_path ? answer_schema_load(schema_path, err) : NULL;
-    if (schema_path && !schema)
+    scoped(json) json_object *trial = prompt_from_flags(flags, err); /* tells of a bad --schema */
+    if (!trial)
         return -1;
     scoped(json) json_object *all = tasks_load(path, err),
                              *tasks = all ? shard_of(all, shards, err) : NULL,

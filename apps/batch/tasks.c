@@ -1,7 +1,5 @@
-#include "api/session.h"
 #include "base/file.h"
 #include "base/lines.h"
-#include "base/text.h"
 #include "batch/batch.h"
 #include "schema/schema.h"
 

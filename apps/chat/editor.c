@@ -8,7 +8,6 @@
 
 #include "api/places.h"
 #include "base/lines.h"
-#include "base/text.h"
 
 #define PASTE_END L"\033[201~"
 
@@ -146,15 +145,15 @@ struct editor *editor_open(struct cancel *cancel)
 
 void drop_editor(struct editor **owner)
 {
-    struct editor *editor = take(*owner);
-    if (editor && editor->line) {
+    scoped(memory) struct editor *editor = take(*owner);
+    if (!editor)
+        return;
+    if (editor->line) {
         el_end(editor->line);
         history_end(editor->history);
         free(editor->history_path);
     }
-    if (editor)
-        drop_lines(&editor->piped);
-    free(editor);
+    drop_lines(&editor->piped);
 }
 
 static const char *edit(struct editor *editor, const char *typed)

@@ -1,7 +1,5 @@
 /* rein-chat: the conversation in a terminal, and its slash commands. */
-#include "base/text.h"
 #include "chat/editor.h"
-#include "starter/signals.h"
 #include "terminal/draw.h"
 #include "terminal/terminal.h"
 
@@ -163,14 +161,12 @@ static int converse(struct chat *chat, struct cancel *cancel, struct error *err)
 
 static int run(const struct invocation *invocation, struct error *err)
 {
-    const struct flags *flags = invocation->flags;
-    scoped(chat) struct chat chat = { 0 };
+    enum terminal_mode mode = invocation->json ? TERMINAL_JSON : TERMINAL_CHAT;
+    scoped(chat) struct chat chat = { .terminal.mode = mode };
     if (invocation->word_count)
         return fail_usage(err, "a chat takes no prompt; give one to `rein run`");
-    if (!(chat.prompt = prompt_from_flags(flags, err)) ||
-        terminal_open(&chat.terminal, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_CHAT,
-                      (struct agent_options){ .converses = true }, err) < 0 ||
-        begin_conversation(chat.terminal.agent, flags_value(flags, "model"), err) < 0)
+    if (!(chat.prompt = prompt_from_flags(invocation->flags, err)) ||
+        terminal_open(&chat.terminal, invocation, err) < 0)
         return -1;
     const struct agent *agent = chat.terminal.agent;
     screen_print(chat.terminal.screen, BOLD, "rein %s", REIN_VERSION);

@@ -2,7 +2,6 @@
 #include "api/image.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "mcp/peer.h"
 #include "starter/program.h"
 
@@ -35,17 +34,14 @@ static bool is_modern(const struct service *service)
 
 static json_object *elicitation_of(json_object *question)
 {
-    json_replace_nuls(json_get(question, "preview"), "\uFFFD");
+    json_object *preview = json_get(question, "preview");
+    json_replace_nuls(preview, "\uFFFD");
     const char *rule = json_string(question, "rule");
-    scoped(memory) char *preview =
-        json_has(question, "preview")
-            ? text_format("%s%s", json_text(json_dig(question, "preview", "stdout")) ?: "",
-                          json_text(json_dig(question, "preview", "diffPreview")) ?: "")
-            : NULL;
     scoped(memory) char *text =
-        text_format("Allow %s %s?\n%s%s%s\n%s", json_string(question, "tool"),
+        text_format("Allow %s %s?\n%s%s%s\n%s%s", json_string(question, "tool"),
                     json_pretty(json_get(question, "arguments")), rule ?: "", rule ? ": " : "",
-                    json_string(question, "why"), preview ?: "");
+                    json_string(question, "why"), json_string(preview, "stdout") ?: "",
+                    json_string(preview, "diffPreview") ?: "");
     scoped(buffer) struct buffer safe = { 0 };
     text_escape(&safe, text, strlen(text));
     return json_make("message", safe.bytes, "requestedSchema",
@@ -135,15 +131,14 @@ static json_object *list_tools(const struct service *service)
     json_object *tools = json_object_new_array();
     for (size_t i = 0; i < agent_offered(service->agent)->count; i++) {
         const struct tool *tool = agent_offered(service->agent)->items[i];
-        json_push(
-            tools,
-            json_make(
-                "name", tool->name, "description", tool->description, "inputSchema",
-                json_object_get(tool->schema), "annotations",
-                json_make(
-                    "readOnlyHint", (bool)!(tool->effects & ~EFFECT_READ), "destructiveHint",
-                    (bool)(tool->effects & (EFFECT_WRITE | EFFECT_DESTRUCTIVE)), "openWorldHint",
-                    (bool)(tool->effects & (EFFECT_EXEC | EFFECT_NETWORK | EFFECT_DESTRUCTIVE)))));
+        bool only_reads = !(tool->effects & ~EFFECT_READ);
+        bool destroys = tool->effects & (EFFECT_WRITE | EFFECT_DESTRUCTIVE);
+        bool reaches_out = tool->effects & (EFFECT_EXEC | EFFECT_NETWORK | EFFECT_DESTRUCTIVE);
+        json_object *hints = json_make("readOnlyHint", only_reads, "destructiveHint", destroys,
+                                       "openWorldHint", reaches_out);
+        json_push(tools,
+                  json_make("name", tool->name, "description", tool->description, "inputSchema",
+                            json_object_get(tool->schema), "annotations", hints));
     }
     return uncached(service, json_make("tools", tools));
 }

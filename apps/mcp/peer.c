@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/lines.h"
-#include "base/text.h"
 
 enum { MESSAGE_LIMIT = 32 << 20, WAITING_LIMIT = 1000 };
 

@@ -1,5 +1,3 @@
-#include "base/text.h"
-#include "rein/stdin.h"
 #include "rein/subcommands.h"
 
 /* A terminal gets control characters spelt out; a pipe gets the text as it is. */
@@ -46,9 +44,8 @@ int rein_call(const struct invocation *invocation, struct error *err)
 
     scoped(json) json_object *under = words_of(flags_value(invocation->flags, "under"));
     scoped(memory) const char **debugger = json_count(under) ? json_to_list(under) : NULL;
-    scoped(terminal) struct terminal terminal = { 0 };
-    if (terminal_open(&terminal, invocation, TERMINAL_QUIET,
-                      (struct agent_options){ .debugger = debugger }, err) < 0 ||
+    scoped(terminal) struct terminal terminal = { .options.debugger = debugger };
+    if (terminal_open(&terminal, invocation, err) < 0 ||
         add_inputs(terminal.agent, invocation->flags, err) < 0)
         return -1;
     enum fault fault;

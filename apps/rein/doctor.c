@@ -1,6 +1,5 @@
 /* What works on this machine, what is enforced, and the cure for what does not. */
 #include "api/model.h"
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 static void note(json_object *findings, const char *status, const char *subject, const char *text)
@@ -76,14 +75,12 @@ static void check_model(json_object *findings, const struct config *config, stru
 static void examine(json_object *findings, const struct invocation *invocation)
 {
     struct error err;
-    scoped(terminal) struct terminal terminal = { .config =
-                                                      flags_load_config(invocation->flags, &err) };
-    if (!terminal.config)
+    scoped(terminal) struct terminal terminal = { 0 };
+    if (!(terminal.config = flags_load_config(invocation->flags, &err)))
         return note(findings, "FAIL", "config", err.text);
     for (size_t i = 0; i < terminal.config->layer_count; i++)
         note(findings, "ok", "config", terminal.config->layers[i].path);
-    if (terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, &err) <
-        0) {
+    if (terminal_open(&terminal, invocation, &err) < 0) {
         note(findings, "FAIL", "setup", err.text);
     } else {
         check_policy(findings, terminal.agent);

@@ -1,8 +1,7 @@
 /* The `rein` program: find the subcommand on the command line, and run it or give help. */
 #include "rein/subcommands.h"
-#include "starter/signals.h"
 
-/* The first for a NULL name. */
+/* A NULL name gives the first subcommand. */
 static const struct subcommand *subcommand_named(const char *name, struct error *err)
 {
     struct guess guess = { .word = name };
@@ -19,7 +18,7 @@ static const struct subcommand *subcommand_named(const char *name, struct error 
     return NULL;
 }
 
-/* Each on a line, with the line end before it. */
+/* Its usage lines, each with a newline before it. */
 static char *forms_of(const struct subcommand *subcommand)
 {
     struct buffer text = { 0 };
@@ -60,15 +59,14 @@ static void print_help(const struct subcommand *subcommand)
 /* Its name can be told from a flag's value only by knowing every subcommand's flags. */
 static const struct subcommand *find_subcommand(char **argv, struct error *err)
 {
-    scoped(memory) const struct flag **tables = NULL;
+    scoped(memory) struct flag *all = NULL;
     size_t count = 0;
     for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
-        if (subcommand->flags)
-            append(tables, count) = subcommand->flags;
-    append(tables, count) = NULL;
+        for (const struct flag *flag = subcommand->flags; flag && flag->name; flag++)
+            append(all, count) = *flag;
+    append(all, count) = (struct flag){ 0 };
     scoped(flags) struct flags flags = { 0 };
-    return flags_parse(&flags, argv, tables, err) < 0 ? NULL
-                                                      : subcommand_named(flags.words[0], err);
+    return flags_parse(&flags, argv, all, err) < 0 ? NULL : subcommand_named(flags.words[0], err);
 }
 
 /* Run the first form that the words fit. */
@@ -93,8 +91,7 @@ static int start(char **argv, struct error *err)
 {
     const struct subcommand *subcommand = find_subcommand(argv, err);
     scoped(flags) struct flags flags = { 0 };
-    if (!subcommand ||
-        flags_parse(&flags, argv, (const struct flag *[]){ subcommand->flags, NULL }, err) < 0)
+    if (!subcommand || flags_parse(&flags, argv, subcommand->flags, err) < 0)
         return -1;
     if (flags_count(&flags, "version"))
         puts("rein " REIN_VERSION);

@@ -1,5 +1,4 @@
 #include "api/model.h"
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 static int add_models(json_object *all, const struct config *config, const char *provider,

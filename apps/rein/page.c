@@ -2,7 +2,6 @@
 #include "api/image.h"
 #include "api/session.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "rein/report.h"
 
 enum { CHART_HEIGHT = 100, FOLDED_LENGTH = 1500 };

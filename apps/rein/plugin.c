@@ -1,5 +1,4 @@
 #include "base/digest.h"
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 struct config *config_with_plugin(const struct invocation *invocation, const char *name,
@@ -49,10 +48,9 @@ static void print_plugin(json_object *plugin)
 
 int rein_plugin_inspect(const struct invocation *invocation, struct error *err)
 {
-    scoped(terminal) struct terminal terminal = { .config = config_with_plugin(
-                                                      invocation, invocation->words[0], err) };
-    if (!terminal.config ||
-        terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
+    scoped(terminal) struct terminal terminal = { 0 };
+    terminal.config = config_with_plugin(invocation, invocation->words[0], err);
+    if (!terminal.config || terminal_open(&terminal, invocation, err) < 0)
         return -1;
     const struct plugin *plugin;
     for (size_t i = 0; (plugin = registry_plugin(agent_plugins(terminal.agent), i)); i++) {

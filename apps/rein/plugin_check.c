@@ -1,5 +1,4 @@
 /* `plugin check`: load a plugin, read its schemas as a provider would, and try edge values. */
-#include "base/text.h"
 #include "rein/scratch.h"
 #include "rein/subcommands.h"
 #include "schema/schema.h"
@@ -166,13 +165,12 @@ int rein_plugin_check(const struct invocation *invocation, struct error *err)
 {
     scoped(config) struct config *config =
         config_with_plugin(invocation, invocation->words[0], err);
-    scoped(scratch) struct scratch scratch = { 0 };
+    scoped(scratch) struct scratch scratch = { .terminal.options.yes = true };
     if (!config || scratch_make(&scratch, config, NULL, false, err) < 0)
         return -1;
     each_entry(entry, scratch.terminal.config)
         entry->tool_seconds = CALL_SECONDS;
-    if (terminal_open(&scratch.terminal, invocation, TERMINAL_QUIET,
-                      (struct agent_options){ .yes = true }, err) < 0)
+    if (terminal_open(&scratch.terminal, invocation, err) < 0)
         return -1;
     struct check check = { .agent = scratch.terminal.agent, .cancel = invocation->cancel };
     for (size_t i = 0; registry_plugin(agent_plugins(check.agent), i); i++)

@@ -1,9 +1,5 @@
 /* A new plugin's project, from the shipped template. */
-#include <sys/stat.h>
-
-#include "api/places.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 enum { NAME_LIMIT = 40, TEMPLATE_LIMIT = 1 << 16 };

@@ -1,6 +1,5 @@
 /* `plugin test`: a YAML file of calls and what they should give. */
 #include "base/file.h"
-#include "base/text.h"
 #include "rein/scratch.h"
 #include "rein/subcommands.h"
 
@@ -84,15 +83,14 @@ int rein_plugin_test(const struct invocation *invocation, struct error *err)
     scoped(memory) char *name = plugin_for(
         invocation, invocation->word_count > names_file ? invocation->words[0] : NULL, &tests);
     scoped(config) struct config *config = config_with_plugin(invocation, name, err);
-    scoped(scratch) struct scratch scratch = { 0 };
+    scoped(scratch) struct scratch scratch = { .terminal.options.yes = true };
     if (!config || scratch_make(&scratch, config, NULL, true, err) < 0)
         return -1;
     json_each(entry, json_has(tests.root, "settings") ? scratch.terminal.config->chosen : NULL)
         json_set(entry, "settings", json_object_get(json_get(tests.root, "settings")));
     config_parse(scratch.terminal.config);
     if (write_files(&tests, scratch.terminal.config->workspace, err) < 0 ||
-        terminal_open(&scratch.terminal, invocation, TERMINAL_QUIET,
-                      (struct agent_options){ .yes = true }, err) < 0)
+        terminal_open(&scratch.terminal, invocation, err) < 0)
         return -1;
     return run_tests(&tests, scratch.terminal.agent, invocation->cancel, err);
 }

@@ -1,9 +1,8 @@
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 /* A file after `check` or `test` stands for --policy. */
 static int open_on_file(struct terminal *terminal, const struct invocation *invocation,
-                        bool unverified, struct error *err)
+                        struct error *err)
 {
     if (!(terminal->config = flags_load_config(invocation->flags, err)))
         return -1;
@@ -11,14 +10,13 @@ static int open_on_file(struct terminal *terminal, const struct invocation *invo
         free(terminal->config->policy_path);
         terminal->config->policy_path = text_copy(invocation->words[0]);
     }
-    return terminal_open(terminal, invocation, TERMINAL_QUIET,
-                         (struct agent_options){ .unverified = unverified }, err);
+    return terminal_open(terminal, invocation, err);
 }
 
 int rein_policy_check(const struct invocation *invocation, struct error *err)
 {
     scoped(terminal) struct terminal terminal = { 0 };
-    if (open_on_file(&terminal, invocation, false, err) < 0)
+    if (open_on_file(&terminal, invocation, err) < 0)
         return -1;
     scoped(json) json_object *report =
         json_make("files", policy_files(agent_policy(terminal.agent)), "warnings",
@@ -36,8 +34,8 @@ int rein_policy_check(const struct invocation *invocation, struct error *err)
 
 int rein_policy_test(const struct invocation *invocation, struct error *err)
 {
-    scoped(terminal) struct terminal terminal = { 0 };
-    if (open_on_file(&terminal, invocation, true, err) < 0)
+    scoped(terminal) struct terminal terminal = { .options.unverified = true };
+    if (open_on_file(&terminal, invocation, err) < 0)
         return -1;
     const struct agent *agent = terminal.agent;
     scoped(json) json_object *results =
@@ -73,8 +71,7 @@ int rein_policy_explain(const struct invocation *invocation, struct error *err)
 {
     scoped(terminal) struct terminal terminal = { 0 };
     scoped(verdict) struct verdict verdict = { 0 };
-    if (terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) <
-            0 ||
+    if (terminal_open(&terminal, invocation, err) < 0 ||
         agent_judge(terminal.agent, invocation->words[0], invocation->words[1] ?: "{}", &verdict,
                     err) < 0)
         return -1;

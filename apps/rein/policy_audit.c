@@ -2,7 +2,6 @@
 #include <fcntl.h>
 
 #include "base/lines.h"
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 enum { RECORD_LIMIT = 64 << 20, APPROVALS_NEEDED = 2 };

@@ -1,7 +1,6 @@
 #include "rein/report.h"
 
 #include "api/session.h"
-#include "base/text.h"
 
 static void add_to(json_object *totals, const char *key, int64_t amount)
 {
@@ -154,7 +153,7 @@ static json_object *entry_of(json_object *event)
     return NULL;
 }
 
-/* A transcript is made of C strings, which would end at the first. */
+/* A transcript is made of C strings, which would end at the first NUL. */
 static json_object *with_nuls_spelt_out(json_object *event)
 {
     json_object *copy = json_object_new_object();

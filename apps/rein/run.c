@@ -2,8 +2,6 @@
 #include <sys/stat.h>
 
 #include "api/model.h"
-#include "base/text.h"
-#include "rein/stdin.h"
 #include "rein/subcommands.h"
 
 static int read_piped(struct buffer *piped, struct cancel *cancel, struct error *err)
@@ -40,13 +38,12 @@ static int read_prompt(struct buffer *prompt, const struct invocation *invocatio
 
 static int do_task(const struct invocation *invocation, struct error *err)
 {
-    scoped(terminal) struct terminal terminal = { 0 };
+    enum terminal_mode mode = invocation->json ? TERMINAL_JSON : TERMINAL_RUN;
+    scoped(terminal) struct terminal terminal = { .mode = mode };
     scoped(buffer) struct buffer prompt = { 0 };
     scoped(json) json_object *command = prompt_from_flags(invocation->flags, err), *end = NULL;
     if (!command || read_prompt(&prompt, invocation, err) < 0 ||
-        terminal_open(&terminal, invocation, invocation->json ? TERMINAL_JSON : TERMINAL_RUN,
-                      (struct agent_options){ .converses = true }, err) < 0 ||
-        begin_conversation(terminal.agent, flags_value(invocation->flags, "model"), err) < 0)
+        terminal_open(&terminal, invocation, err) < 0)
         return -1;
     json_set(command, "text", prompt.bytes);
     if (agent_do(terminal.agent, take(command), &end, err) < 0 ||

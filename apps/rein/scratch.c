@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
 
 int folder_copy(const char *from, const char *to, struct error *err)
 {

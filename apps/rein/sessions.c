@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "rein/report.h"
 #include "rein/subcommands.h"
 

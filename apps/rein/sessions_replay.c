@@ -1,6 +1,5 @@
 /* A recorded session's calls, made again with today's plugins and policy. */
 #include "base/file.h"
-#include "base/text.h"
 #include "rein/report.h"
 #include "rein/scratch.h"
 #include "rein/subcommands.h"
@@ -118,10 +117,10 @@ int rein_sessions_replay(const struct invocation *invocation, struct error *err)
     };
     const char *source =
         flags_count(invocation->flags, "workspace") ? config->workspace : replay.original;
-    struct agent_options options = { .listener = { answer_as_before, &replay },
-                                     .answerer = "replay" };
+    replay.scratch.terminal.options =
+        (struct agent_options){ .listener = { answer_as_before, &replay }, .answerer = "replay" };
     if (scratch_make(&replay.scratch, config, source, replay.reaches_outside, err) < 0 ||
-        terminal_open(&replay.scratch.terminal, invocation, TERMINAL_QUIET, options, err) < 0)
+        terminal_open(&replay.scratch.terminal, invocation, err) < 0)
         return -1;
     scoped(memory) char *inputs = path_absolute(folder, "input"),
                         *copy = path_absolute(agent_session(replay.scratch.terminal.agent)->folder,

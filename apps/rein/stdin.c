@@ -1,8 +1,6 @@
-#include "rein/stdin.h"
-
-#include <poll.h>
-
+/* Input that is piped to a subcommand. */
 #include "base/clock.h"
+#include "rein/subcommands.h"
 
 enum { PIPED_LIMIT = 16 << 20, BLOCK_SIZE = 1 << 16, PATIENCE_SECONDS = 2 };
 

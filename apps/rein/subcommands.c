@@ -1,7 +1,5 @@
 #include "rein/subcommands.h"
 
-#include "starter/own_flags.h"
-
 #define ANY SIZE_MAX
 
 /* Become libexec/rein/rein-SUBCOMMAND, with the same arguments. That program checks them. */

@@ -28,6 +28,9 @@ subcommand_fn rein_policy_check, rein_policy_explain, rein_policy_test, rein_pol
     rein_policy_suggest;
 subcommand_fn rein_plugin_new, rein_plugin_inspect, rein_plugin_check, rein_plugin_test;
 
+/* stdin.c: read to the end, or until `cancel`. The two texts are the cures that messages offer. */
+int stdin_read(struct buffer *out, const char *if_slow, const char *if_large, struct cancel *cancel,
+               struct error *err);
 /* sessions.c: a listener that writes notices to stderr. */
 void print_notice(void *context, json_object *event);
 /* plugin.c: the config, with this plugin in place of the chosen ones unless it is NULL. */

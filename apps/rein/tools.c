@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 static void print_tool(const struct tool *tool, bool is_offered)
@@ -21,7 +20,7 @@ static void print_tool(const struct tool *tool, bool is_offered)
 int rein_tools(const struct invocation *invocation, struct error *err)
 {
     scoped(terminal) struct terminal terminal = { 0 };
-    if (terminal_open(&terminal, invocation, TERMINAL_QUIET, (struct agent_options){ 0 }, err) < 0)
+    if (terminal_open(&terminal, invocation, err) < 0)
         return -1;
     scoped(json) json_object *list = json_object_new_array();
     for (size_t i = 0; i < agent_tools(terminal.agent)->count; i++) {

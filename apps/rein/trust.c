@@ -1,7 +1,6 @@
 #include "api/trust.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "rein/subcommands.h"
 
 enum { SHOWN_LIMIT = 1 << 20 };

@@ -150,9 +150,8 @@ static void send_end(struct exchange *exchange, json_object *end, bool has_text)
     buffer_add_text(&exchange->unsent, "data: [DONE]\n\n");
 }
 
-static void format_chunk(void *context, const struct numbered_event *numbered)
+static void format_chunk(struct exchange *exchange, const struct numbered_event *numbered)
 {
-    struct exchange *exchange = context;
     scoped(json) json_object *event =
         json_parse_record(numbered->text, strlen(numbered->text), &exchange->refusal);
     /* With a schema, the model's prose is not the answer. */

@@ -6,21 +6,6 @@
 
 enum { TRIES = 3 }; /* at a reply that keeps to `tool_choice` and `strict` */
 
-struct chat {
-    json_object *terms; /* that the agent was opened with */
-    struct tool *tools; /* the client's, which borrow from the terms */
-    bool is_ready, was_cut;
-};
-
-void drop_chat(struct chat **owner)
-{
-    scoped(memory) struct chat *chat = take(*owner);
-    if (!chat)
-        return;
-    json_object_put(chat->terms);
-    free(chat->tools);
-}
-
 /* ---- Opening the agent ---- */
 
 static void lower_cap(json_object *entry, int64_t cap)
@@ -54,7 +39,8 @@ static void apply_terms(json_object *settings, json_object *terms)
 static int open_with(struct live_session *live, json_object *terms, struct error *err)
 {
     live_rest(live);
-    drop_chat(&live->chat);
+    json_object_put(live->chat.terms);
+    free(live->chat.tools);
     pthread_mutex_lock(&live->server->lock);
     json_object_put(live->config->written);
     live->config->written = json_copy(live->server->config->written);
@@ -64,8 +50,7 @@ static int open_with(struct live_session *live, json_object *terms, struct error
 
     json_object *functions = json_get(terms, "tools");
     struct tool *tool = allocate(((size_t)json_object_object_length(functions) + 1) * sizeof *tool);
-    *(live->chat = allocate(sizeof *live->chat)) =
-        (struct chat){ json_object_get(terms), .tools = tool };
+    live->chat = (struct chat){ json_object_get(terms), .tools = tool };
     if (live_wake(live, true, err) < 0)
         return -1;
     json_each_member(name, function, functions) {
@@ -74,7 +59,7 @@ static int open_with(struct live_session *live, json_object *terms, struct error
         if (agent_add_tool(live->agent, tool++, err) < 0)
             return -1;
     }
-    live->chat->is_ready = true;
+    live->chat.is_ready = true;
     return 0;
 }
 
@@ -121,7 +106,7 @@ static json_object *news_of(struct live_session *live, json_object *request, str
 static json_object *admit(struct live_session *live, json_object *request, struct error *err)
 {
     scoped(json) json_object *terms = request_terms(request);
-    if ((!live->agent || !live->chat || !live->chat->is_ready) && open_with(live, terms, err) < 0)
+    if ((!live->agent || !live->chat.is_ready) && open_with(live, terms, err) < 0)
         return NULL;
     json_each_member(name, function, json_get(terms, "tools")) {
         const struct tool *known = tools_find(agent_tools(live->agent), name);
@@ -129,7 +114,7 @@ static json_object *admit(struct live_session *live, json_object *request, struc
             return fail_usage(err, "the server has a tool `%s` too; rename yours", name), NULL;
     }
     scoped(json) json_object *news = news_of(live, request, err);
-    if (!news || (!json_object_equal(terms, live->chat->terms) && open_with(live, terms, err) < 0))
+    if (!news || (!json_object_equal(terms, live->chat.terms) && open_with(live, terms, err) < 0))
         return NULL;
     return take(news);
 }
@@ -147,9 +132,9 @@ static bool is_for_client(struct live_session *live, json_object *event)
     if (json_has(event, "parent"))
         return false;
     /* The agent would go on from there, but a client that sets a cap wants the reply to end. */
-    if (json_has(live->chat->terms, "cap") && event_is(event, "assistant") &&
+    if (json_has(live->chat.terms, "cap") && event_is(event, "assistant") &&
         text_is(json_string(event, "stop"), "length")) {
-        live->chat->was_cut = true;
+        live->chat.was_cut = true;
         agent_send(live->agent, json_make("type", "cancel"), &(struct error){ 0 });
     }
     return event_is(event, "text") || event_is(event, "retry") || event_is(event, "assistant");
@@ -172,7 +157,7 @@ static json_object *sift_calls(struct live_session *live, json_object *request, 
     json_each(call, calls) {
         const char *name = json_string(call, "name"), *given = json_string(call, "arguments"),
                    *arguments = text_is_blank(given) ? "{}" : given;
-        json_object *function = json_dig(live->chat->terms, "tools", name);
+        json_object *function = json_dig(live->chat.terms, "tools", name);
         struct error why = { .text = "only one such call is taken from each reply" };
         if ((!json_count(passed) || json_flag(request, "parallel_tool_calls", true)) &&
             (!json_flag(function, "strict", false) ||
@@ -195,7 +180,7 @@ static json_object *converse(struct live_session *live, json_object *request, co
                              struct error *err)
 {
     scoped(json) json_object *schema = request_schema(request), *usage = json_object_new_object();
-    bool needs_call = json_flag(live->chat->terms, "needs_call", false);
+    bool needs_call = json_flag(live->chat.terms, "needs_call", false);
     for (int i = 0; i < TRIES; i++) {
         scoped(json) json_object *end = NULL;
         if (agent_do(live->agent,
@@ -208,7 +193,7 @@ static json_object *converse(struct live_session *live, json_object *request, co
         json_each_member(kind, count, json_get(end, "usage"))
             json_set(usage, kind, json_int(usage, kind, 0) + json_object_get_int64(count));
         json_set(end, "usage", json_object_get(usage));
-        if (live->chat->was_cut)
+        if (live->chat.was_cut)
             json_set(end, "exit", FAULT_LIMIT);
         if (json_int(end, "exit", 0) || (!calls && !needs_call))
             return take(end);

@@ -1,7 +1,6 @@
 #include "serve/exchange.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 
 #define GLANCE_SECONDS 0.25 /* between looks at whether the server is closing */
 enum { HEARTBEAT_SECONDS = 15, BLOCK_SIZE = 1 << 14 };
@@ -72,9 +71,8 @@ bool exchange_start(struct exchange *exchange, work_fn *work, json_object *reque
     return false;
 }
 
-static void format_event(void *context, const struct numbered_event *event)
+static void format_event(struct exchange *exchange, const struct numbered_event *event)
 {
-    struct exchange *exchange = context;
     buffer_printf(&exchange->unsent, "id: %jd\ndata: %s\n\n", (intmax_t)event->id, event->text);
 }
 
@@ -116,8 +114,8 @@ static ssize_t read_stream(void *context, uint64_t, char *out, size_t room)
     for (double start = clock_now(); !unsent->length;) {
         if (!advance(exchange))
             return MHD_CONTENT_READER_END_OF_STREAM;
-        if (clock_now() - start >
-            HEARTBEAT_SECONDS) /* which also finds out a client that has gone */
+        /* A heartbeat also finds out a client that has gone. */
+        if (clock_now() - start > HEARTBEAT_SECONDS)
             buffer_add_text(unsent, ":\n\n");
     }
     size_t length = unsent->length < room ? unsent->length : room;
@@ -134,9 +132,8 @@ enum MHD_Result respond_stream(struct exchange *exchange)
                                                      exchange, NULL));
 }
 
-static void keep_end(void *context, const struct numbered_event *event)
+static void keep_end(struct exchange *exchange, const struct numbered_event *event)
 {
-    struct exchange *exchange = context;
     if (event->is_end)
         buffer_add_text(&exchange->unsent, event->text);
 }

@@ -9,11 +9,11 @@ struct exchange {
     struct MHD_Connection *connection;
     const struct route *route;
     struct live_session *live; /* held until the response has gone */
-    const char *rest;          /* what the route's last `*` stood for */
+    const char *rest;          /* a file or call id, after a route that ends in `/` */
     struct buffer body;
     json_object *json;
     size_t received;
-    struct error refusal; /* the first thing wrong while the body was coming */
+    struct error refusal; /* the first thing that was wrong */
     unsigned refusal_status;
 
     /* An upload. */
@@ -21,7 +21,7 @@ struct exchange {
     char *partial_name;
 
     /* A stream of events. */
-    void (*format)(void *exchange, const struct numbered_event *event);
+    void (*format)(struct exchange *exchange, const struct numbered_event *event);
     struct buffer unsent;
     int64_t position;
     bool has_ended, follows_on;
@@ -46,6 +46,9 @@ enum MHD_Result respond(struct exchange *exchange, unsigned status, const char *
 enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_object *value);
 printf_like(3) enum MHD_Result
     respond_error(struct exchange *exchange, unsigned status, const char *format, ...);
+/* Note a refusal for respond_refusal to send, and give -1. */
+#define refuse(exchange, status, ...) \
+    ((exchange)->refusal_status = (status), fail(&(exchange)->refusal, __VA_ARGS__))
 /* Hold that session as server_find does, or note the refusal and give false. */
 bool exchange_hold(struct exchange *exchange, const char *id, enum purpose purpose);
 enum MHD_Result respond_refusal(struct exchange *exchange);

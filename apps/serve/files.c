@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 
 #include "base/digest.h"
-#include "base/text.h"
 #include "serve/exchange.h"
 
 static int open_beneath(int folder, const char *path, int flags)
@@ -15,15 +14,14 @@ static int open_beneath(int folder, const char *path, int flags)
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 
-static int refuse(struct exchange *exchange)
+static int refuse_path(struct exchange *exchange)
 {
-    exchange->refusal_status = errno == EXDEV || errno == EACCES || errno == ELOOP
-                                   ? MHD_HTTP_FORBIDDEN
-                               : errno == ENOENT ? MHD_HTTP_NOT_FOUND
-                               : errno == ENOSPC ? MHD_HTTP_INSUFFICIENT_STORAGE
-                                                 : MHD_HTTP_BAD_REQUEST;
-    return fail(&exchange->refusal, "%s: %s", exchange->rest,
-                errno == EXDEV ? "it leads outside the workspace" : strerror(errno));
+    unsigned status = errno == EXDEV || errno == EACCES || errno == ELOOP ? MHD_HTTP_FORBIDDEN
+                      : errno == ENOENT                                   ? MHD_HTTP_NOT_FOUND
+                      : errno == ENOSPC ? MHD_HTTP_INSUFFICIENT_STORAGE
+                                        : MHD_HTTP_BAD_REQUEST;
+    return refuse(exchange, status, "%s: %s", exchange->rest,
+                  errno == EXDEV ? "it leads outside the workspace" : strerror(errno));
 }
 
 static int open_workspace(const struct exchange *exchange)
@@ -37,17 +35,12 @@ enum MHD_Result get_file(struct exchange *exchange)
                    fd = open_beneath(workspace, exchange->rest, O_RDONLY | O_NONBLOCK);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
-        return refuse(exchange), respond_refusal(exchange);
+        return refuse_path(exchange), respond_refusal(exchange);
     if (!S_ISREG(status.st_mode))
         return respond_error(exchange, MHD_HTTP_BAD_REQUEST, "%s is not a regular file",
                              exchange->rest);
     return respond(exchange, MHD_HTTP_OK, "application/octet-stream",
                    MHD_create_response_from_fd64((uint64_t)status.st_size, take_fd(&fd)));
-}
-
-static const char *last_name(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
 int upload_begin(struct exchange *exchange)
@@ -57,7 +50,7 @@ int upload_begin(struct exchange *exchange)
     /* A link that leads out is refused, though renaming over it would do no harm. */
     scoped(fd) int existing = open_beneath(exchange->folder, path, O_PATH);
     if (existing < 0 && errno != ENOENT)
-        return refuse(exchange);
+        return refuse_path(exchange);
     for (char *rest = path, *name; exchange->folder >= 0 && (name = strsep(&rest, "/")) && rest;) {
         scoped(fd) int parent = exchange->folder;
         mkdirat(parent, name, 0777); /* the open reports a failure */
@@ -67,14 +60,14 @@ int upload_begin(struct exchange *exchange)
     if (exchange->folder >= 0)
         exchange->file = openat(exchange->folder, exchange->partial_name,
                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return exchange->file < 0 ? refuse(exchange) : 0;
+    return exchange->file < 0 ? refuse_path(exchange) : 0;
 }
 
 enum MHD_Result put_file(struct exchange *exchange)
 {
     if (renameat(exchange->folder, exchange->partial_name, exchange->folder,
-                 last_name(exchange->rest)) < 0)
-        return refuse(exchange), respond_refusal(exchange);
+                 basename(exchange->rest)) < 0)
+        return refuse_path(exchange), respond_refusal(exchange);
     drop_fd(&exchange->file);
     return respond_json(exchange, MHD_HTTP_CREATED,
                         json_make("path", exchange->rest, "size", exchange->received));

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "serve/server.h"
 
 enum { HELD_BYTES = 4 << 20, RECALL_BYTES = 8 << 20, STACK_SIZE = 2 << 20, WORKER_NICENESS = 15 };
@@ -35,7 +34,8 @@ static void publish(struct live_session *live, json_object *event, bool is_end)
                           : live->last_id + 1;
     append(live->events, live->count) = (struct numbered_event){ live->last_id, text, is_end };
     /* An OpenAI client cannot rejoin, so its text waits for it, however slowly it reads. */
-    if ((live->bytes += strlen(text) + sizeof(struct numbered_event)) > HELD_BYTES && !live->chat)
+    if ((live->bytes += strlen(text) + sizeof(struct numbered_event)) > HELD_BYTES &&
+        !live->chat.terms)
         forget_older_half(live);
     if (is_end)
         live->is_busy = false;
@@ -187,22 +187,15 @@ json_object *exec_work(struct live_session *live, json_object *request, struct e
                      "session", live->id, "result", result);
 }
 
-struct work {
-    struct live_session *live;
-    work_fn *run;
-    json_object *request;
-};
-
 static void *do_work(void *context)
 {
-    scoped(memory) struct work *work = context;
-    struct live_session *live = work->live;
+    struct live_session *live = context;
     struct error err;
     /* For this thread and its sandbox alone, so that requests are answered ahead of the work. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
-    scoped(json) json_object *request = work->request;
+    scoped(json) json_object *request = take(live->request);
     scoped(json) json_object *end =
-        work->run(live, request, &err)
+        live->work(live, request, &err)
             ?: json_make("type", "end", "status", "failed", "exit", (int)err.fault, "session",
                          live->id, "text", "", "error", err.text);
     server_count_busy(live->server, -1);
@@ -211,7 +204,7 @@ static void *do_work(void *context)
     return NULL;
 }
 
-int live_start(struct live_session *live, work_fn *run, json_object *request, int64_t *after,
+int live_start(struct live_session *live, work_fn *work, json_object *request, int64_t *after,
                struct error *err)
 {
     pthread_mutex_lock(&live->lock);
@@ -228,16 +221,16 @@ int live_start(struct live_session *live, work_fn *run, json_object *request, in
         return fail_as(err, FAULT_REFUSED,
                        "the session is busy; wait for its `end` event, or interrupt it");
 
-    struct work *work = allocate(sizeof *work);
-    *work = (struct work){ live, run, json_copy(request) };
+    live->work = work;
+    live->request = json_copy(request);
     server_hold(live);
     server_count_busy(live->server, 1);
     pthread_attr_t detached;
     pthread_attr_init(&detached);
     pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&detached, STACK_SIZE);
-    if (pthread_create(&(pthread_t){ 0 }, &detached, do_work, work))
-        do_work(work); /* with no thread to spare, the client waits for the whole */
+    if (pthread_create(&(pthread_t){ 0 }, &detached, do_work, live))
+        do_work(live); /* with no thread to spare, the client waits for the whole */
     pthread_attr_destroy(&detached);
     return 0;
 }
@@ -306,7 +299,8 @@ struct live_session *live_open(struct server *server, const char *id, struct con
 void live_close(struct live_session *live)
 {
     live_rest(live);
-    drop_chat(&live->chat);
+    json_object_put(live->chat.terms);
+    free(live->chat.tools);
     drop_config(&live->config);
     drop_cancel(&live->cancel);
     for (size_t i = 0; i < live->count; i++)

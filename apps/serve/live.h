@@ -15,6 +15,17 @@ struct numbered_event {
     bool is_end;
 };
 
+/* For a session that an OpenAI client has used. Otherwise it is zeroed. */
+struct chat {
+    json_object *terms; /* that the agent was opened with */
+    struct tool *tools; /* the client's, which borrow from the terms */
+    bool is_ready, was_cut;
+};
+
+struct live_session;
+/* Does the work on a thread of its own, and gives the `end` event, or NULL with `err`. */
+typedef json_object *work_fn(struct live_session *live, json_object *request, struct error *err);
+
 struct live_session {
     char *id;
     struct server *server;
@@ -24,11 +35,13 @@ struct live_session {
     atomic_bool is_doomed; /* when the last holder lets go, all of it is removed */
 
     /* For the worker thread alone. */
+    work_fn *work;
+    json_object *request;
     struct config *config;
     struct agent *agent; /* changed under the lock, since answers come from other threads */
     size_t appended;
     bool can_ask;
-    struct chat *chat; /* NULL unless an OpenAI client has used the session */
+    struct chat chat;
     /* Sees the work's events first, and says which clients get. NULL: all. */
     bool (*filter)(struct live_session *live, json_object *event);
 
@@ -41,9 +54,6 @@ struct live_session {
     atomic_bool is_busy;
     _Atomic int64_t last_id, forgotten_id;
 };
-
-/* Does the work on a thread of its own, and gives the `end` event, or NULL with `err`. */
-typedef json_object *work_fn(struct live_session *live, json_object *request, struct error *err);
 
 struct live_session *live_open(struct server *server, const char *id, struct config *config,
                                struct error *err);
@@ -71,6 +81,3 @@ int live_wake(struct live_session *live, bool converses, struct error *err);
 /* Close the agent. The next piece of work opens it again from the log. */
 void live_rest(struct live_session *live);
 work_fn message_work, exec_work;
-
-/* chat_turn.c */
-void drop_chat(struct chat **chat);

@@ -2,11 +2,8 @@
 #include <malloc.h>
 #include <netdb.h>
 
-#include "api/places.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "serve/exchange.h"
-#include "starter/own_flags.h"
 #include "starter/program.h"
 
 enum { PEM_LIMIT = 1 << 20, STACK_SIZE = 1 << 20, SILENCE_SECONDS = 120, SPARE_CONNECTIONS = 256 };

@@ -3,7 +3,6 @@
 
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "schema/schema.h"
 #include "serve/exchange.h"
 
@@ -28,9 +27,12 @@ static enum MHD_Result respond_with_work(struct exchange *exchange, work_fn *wor
     return respond_json(exchange, MHD_HTTP_OK, json_object_get(json_get(end, "result") ?: end));
 }
 
+/* Takes no lock, so that a probe never waits behind the sessions. */
 static enum MHD_Result ping(struct exchange *exchange)
 {
-    return respond_json(exchange, MHD_HTTP_OK, server_health(exchange->server));
+    return respond_json(exchange, MHD_HTTP_OK,
+                        json_make("status", exchange->server->busy ? "HealthyBusy" : "Healthy",
+                                  "time_of_last_update", (time_t)exchange->server->status_changed));
 }
 
 static enum MHD_Result create(struct exchange *exchange)
@@ -91,7 +93,9 @@ static enum MHD_Result post_answer(struct exchange *exchange)
 
 static enum MHD_Result rejoin(struct exchange *exchange)
 {
-    const char *after = exchange_header(exchange, "Last-Event-ID") ?: MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "after") ?: "0";
+    const char *query =
+        MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "after");
+    const char *after = exchange_header(exchange, "Last-Event-ID") ?: query ?: "0";
     if (!*after || after[strspn(after, "0123456789")])
         return respond_error(exchange, MHD_HTTP_BAD_REQUEST,
                              "give the `id` of the last event that you have");
@@ -124,12 +128,6 @@ static const struct route {
     { "PUT", "ID/files/", put_file, NULL, true },
     { "GET", "ID/files/", get_file, NULL, false },
 };
-
-static int refuse(struct exchange *exchange, unsigned status, const char *why)
-{
-    exchange->refusal_status = status;
-    return fail(&exchange->refusal, "%s", why);
-}
 
 static int find_route(struct exchange *exchange, const char *method, const char *path, bool has_id)
 {
@@ -168,7 +166,7 @@ static int check_size(struct exchange *exchange, size_t size)
     if (size <= (is_upload ? exchange->server->settings.upload_limit
                            : exchange->server->settings.body_limit))
         return 0;
-    return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+    return refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE, "%s",
                   is_upload ? "the file is over serve.upload_mb"
                             : "the body is over serve.body_kb; upload it as a file");
 }
@@ -201,7 +199,7 @@ static void take_body(struct exchange *exchange, const char *bytes, size_t lengt
     if (exchange->file < 0)
         buffer_add(&exchange->body, bytes, length);
     else if (fd_write_all(exchange->file, bytes, length) < 0)
-        refuse(exchange, MHD_HTTP_INSUFFICIENT_STORAGE, strerror(errno));
+        refuse(exchange, MHD_HTTP_INSUFFICIENT_STORAGE, "%s", strerror(errno));
 }
 
 static int parse_body(struct exchange *exchange)
@@ -210,23 +208,19 @@ static int parse_body(struct exchange *exchange)
     buffer_drop_bom(&exchange->body);
     if (!(exchange->json = json_parse_object(buffer_text(&exchange->body), exchange->body.length,
                                              &exchange->refusal)))
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, exchange->refusal.text);
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, "%s", exchange->refusal.text);
     pthread_mutex_lock(&exchange->server->lock);
     scoped(json) json_object *schema = json_copy(
         json_dig(exchange->server->contract, "components", "schemas", exchange->route->schema));
     pthread_mutex_unlock(&exchange->server->lock);
-    if (schema_check(schema, exchange->json, &mismatch) < 0) {
-        scoped(memory) char *why =
-            text_format("%s; %s in openapi.yaml has all that rein can honour", mismatch.text,
-                        exchange->route->schema);
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, why);
-    }
+    if (schema_check(schema, exchange->json, &mismatch) < 0)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST,
+                      "%s; %s in openapi.yaml has all that rein can honour", mismatch.text,
+                      exchange->route->schema);
     json_replace_nuls(exchange->json, "\uFFFD");
     json_object *own_schema = json_get(exchange->json, "schema");
-    if (own_schema && schema_vet(own_schema, &exchange->refusal) < 0) {
-        exchange->refusal_status = MHD_HTTP_BAD_REQUEST;
-        return fail_within(&exchange->refusal, "schema: ");
-    }
+    if (own_schema && schema_vet(own_schema, &exchange->refusal) < 0)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, "schema: %s", exchange->refusal.text);
     return 0;
 }
 

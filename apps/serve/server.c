@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
 
 static struct live_session *wake(struct server *server, const char *id, enum purpose purpose,
                                  struct error *err)
@@ -99,13 +98,6 @@ void server_count_busy(struct server *server, int change)
         server->status_changed = time(NULL);
 }
 
-/* Takes no lock, so that a probe never waits behind the sessions. */
-json_object *server_health(struct server *server)
-{
-    return json_make("status", server->busy ? "HealthyBusy" : "Healthy", "time_of_last_update",
-                     (time_t)server->status_changed);
-}
-
 void server_expire(struct server *server, double seconds)
 {
     pthread_mutex_lock(&server->lock);
@@ -121,12 +113,13 @@ void server_expire(struct server *server, double seconds)
 void server_drain(struct server *server, double seconds)
 {
     server->is_draining = true;
-    for (double deadline = clock_now() + seconds; !server->is_closing; usleep(20000)) {
+    double deadline = clock_now() + seconds;
+    for (bool is_drained = false; !is_drained; usleep(20000)) {
         pthread_mutex_lock(&server->lock);
         for (struct live_session *live = server->sessions; live && clock_now() > deadline;
              live = live->next)
             live_interrupt(live);
-        server->is_closing = !server->busy && (!server->holding || clock_now() > deadline + 1);
+        is_drained = !server->busy && (!server->holding || clock_now() > deadline + 1);
         pthread_mutex_unlock(&server->lock);
     }
 }

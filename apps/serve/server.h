@@ -16,7 +16,7 @@ struct server {
     char *workspaces;
     json_object *contract; /* the OpenAPI file, whose schemas requests must fit */
     bool yes;
-    atomic_bool is_draining, is_closing;
+    atomic_bool is_draining;
     atomic_int busy; /* sessions that are at work */
     _Atomic time_t status_changed;
     atomic_int holding; /* requests that are not yet responded to in full */
@@ -37,8 +37,6 @@ struct live_session *server_find(struct server *server, const char *id, enum pur
 void server_hold(struct live_session *live);
 void server_release(struct live_session *live);
 void server_count_busy(struct server *server, int change);
-/* {status, time_of_last_update} */
-json_object *server_health(struct server *server);
 /* Close the live sessions that nobody has held for that long. */
 void server_expire(struct server *server, double seconds);
 /* Refuse new work, give the work in hand that long, then stop it. */

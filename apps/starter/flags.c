@@ -22,11 +22,28 @@ const struct flag common_flags[] = {
     { 0 },
 };
 
+const struct flag serve_flags[] = {
+    { "listen", 0, "HOST:PORT", "Where to listen (default: 127.0.0.1:8700)" },
+    { 0 },
+};
+
+const struct flag batch_flags[] = {
+    { "out", 'o', "DIR", "Where each task's result goes" },
+    { "jobs", 'j', "N", "How many tasks run at once (default: 4)" },
+    { "shards", 0, "N",
+      "Split the tasks N ways, and do the share that JOB_COMPLETION_INDEX names" },
+    { "kubernetes", 0, NULL,
+      "Print an Indexed Job that does them, with --shards pods (default: 10)" },
+    { "image", 0, "NAME", "That Job's image (default: rein)" },
+    { 0 },
+};
+
 /* By `letter`, or with none by the guess's word, to which every other name is offered. */
-static const struct flag *search(const struct flag *const *tables, char letter, struct guess *guess)
+static const struct flag *search(const struct flags *flags, char letter, struct guess *guess)
 {
-    for (const struct flag *table = common_flags; table; table = *tables++)
-        for (const struct flag *flag = table; flag->name; flag++) {
+    const struct flag *const tables[] = { common_flags, flags->own, NULL };
+    for (size_t i = 0; tables[i]; i++)
+        for (const struct flag *flag = tables[i]; flag->name; flag++) {
             if (letter ? flag->letter == letter : text_is(flag->name, guess->word))
                 return flag;
             if (!letter)
@@ -35,13 +52,13 @@ static const struct flag *search(const struct flag *const *tables, char letter, 
     return NULL;
 }
 
-/* `value` is what came attached, or NULL. `*next` is the index of the next unread argument. */
-static int record(struct flags *flags, const struct flag *flag, const char *value, size_t *next,
+/* `value` is what came attached, or NULL. */
+static int record(struct flags *flags, const struct flag *flag, const char *value,
                   struct error *err)
 {
     if (value && !flag->value)
         return fail_usage(err, "--%s takes no value", flag->name);
-    if (flag->value && !value && !(value = flags->argv[(*next)++]))
+    if (flag->value && !value && !(value = *flags->unread++))
         return fail_usage(err, "--%s needs a value: --%s %s", flag->name, flag->name, flag->value);
     if (!json_has(flags->given, flag->name))
         json_set(flags->given, flag->name, json_object_new_array_ext(1));
@@ -50,52 +67,49 @@ static int record(struct flags *flags, const struct flag *flag, const char *valu
     return 0;
 }
 
-static int read_long(struct flags *flags, const struct flag *const *tables, const char *text,
-                     size_t *next, struct error *err)
+static int read_long(struct flags *flags, const char *text, struct error *err)
 {
     const char *equals = strchrnul(text, '=');
     scoped(memory) char *name = text_format("%.*s", (int)(equals - text), text);
     struct guess guess = { .word = name };
-    const struct flag *flag = search(tables, 0, &guess);
+    const struct flag *flag = search(flags, 0, &guess);
     if (flag)
-        return record(flags, flag, *equals ? equals + 1 : NULL, next, err);
+        return record(flags, flag, *equals ? equals + 1 : NULL, err);
     if (guess.best)
         return fail_usage(err, "no flag --%s; did you mean --%s?", name, guess.best);
     return fail_usage(
         err, "no flag --%s here; see --help, or put -- before words that start with -", name);
 }
 
-static int read_letters(struct flags *flags, const struct flag *const *tables, const char *letters,
-                        size_t *next, struct error *err)
+static int read_letters(struct flags *flags, const char *letters, struct error *err)
 {
     for (; *letters; letters++) {
-        const struct flag *flag = search(tables, *letters, NULL);
+        const struct flag *flag = search(flags, *letters, NULL);
         if (!flag)
             return fail_usage(
                 err, "no flag -%c; see --help, or put -- before words that start with -", *letters);
         if (flag->value)
-            return record(flags, flag, letters[1] ? letters + 1 : NULL, next, err);
-        record(flags, flag, NULL, next, err);
+            return record(flags, flag, letters[1] ? letters + 1 : NULL, err);
+        record(flags, flag, NULL, err);
     }
     return 0;
 }
 
-int flags_parse(struct flags *flags, char **argv, const struct flag *const *tables,
-                struct error *err)
+int flags_parse(struct flags *flags, char **argv, const struct flag *own, struct error *err)
 {
-    *flags = (struct flags){ .given = json_object_new_object(), .argv = argv };
+    *flags = (struct flags){ .given = json_object_new_object(), .own = own, .argv = argv };
     bool only_words = false;
-    for (size_t next = argv[0] ? 1 : 0; argv[next];) {
-        char *word = argv[next++];
+    for (flags->unread = argv[0] ? argv + 1 : argv; *flags->unread;) {
+        char *word = *flags->unread++;
         int status = 0;
         if (only_words || word[0] != '-' || !word[1])
             append(flags->words, flags->word_count) = word;
         else if (text_is(word, "--"))
             only_words = true;
         else if (word[1] == '-')
-            status = read_long(flags, tables, word + 2, &next, err);
+            status = read_long(flags, word + 2, err);
         else
-            status = read_letters(flags, tables, word + 1, &next, err);
+            status = read_letters(flags, word + 1, err);
         if (status < 0)
             return -1;
     }
@@ -113,11 +127,6 @@ void drop_flags(struct flags *flags)
 size_t flags_count(const struct flags *flags, const char *name)
 {
     return json_count(json_get(flags->given, name));
-}
-
-const char *flags_value_at(const struct flags *flags, const char *name, size_t index)
-{
-    return json_text(json_at(json_get(flags->given, name), index));
 }
 
 const char *flags_value(const struct flags *flags, const char *name)

@@ -12,22 +12,23 @@ struct flag {
 
 /* The flags that every subcommand takes. */
 extern const struct flag common_flags[];
+/* Those of programs of their own, which `rein` needs to find the subcommand and to give help. */
+extern const struct flag serve_flags[], batch_flags[];
 
 struct flags {
     json_object *given; /* name to the list of its values */
-    char **argv;
-    char **words; /* what is no flag, ending in NULL */
+    const struct flag *own;
+    char **argv, **unread; /* all the arguments, and those that parsing has yet to reach */
+    char **words;          /* what is no flag, ending in NULL */
     size_t word_count;
 };
 
-/* Read argv against the common flags and a NULL-ended list of more tables. */
-int flags_parse(struct flags *flags, char **argv, const struct flag *const *tables,
-                struct error *err);
+/* Read argv against the common flags and `own`, which may be NULL. */
+int flags_parse(struct flags *flags, char **argv, const struct flag *own, struct error *err);
 void drop_flags(struct flags *flags);
 
-/* How often a flag was given, and its values; flags_value gives the last, or NULL. Borrowed. */
+/* How often a flag was given, and its last value or NULL. Borrowed. */
 size_t flags_count(const struct flags *flags, const char *name);
-const char *flags_value_at(const struct flags *flags, const char *name, size_t index);
 const char *flags_value(const struct flags *flags, const char *name);
 
 /* A whole number within bounds. `number` is left alone if the flag is absent. */

@@ -3,8 +3,6 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "starter/signals.h"
 
 int program_run(const struct flags *flags, subcommand_fn *run, struct error *err)
 {
@@ -23,7 +21,7 @@ int program_main(char **argv, const struct flag *own, subcommand_fn *run)
 {
     struct error err = { 0 };
     scoped(flags) struct flags flags = { 0 };
-    int status = flags_parse(&flags, argv, (const struct flag *[]){ own, NULL }, &err);
+    int status = flags_parse(&flags, argv, own, &err);
     return exit_status(status < 0 ? -1 : program_run(&flags, run, &err), &err);
 }
 

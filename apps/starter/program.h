@@ -25,3 +25,14 @@ struct config *program_load_config(const struct invocation *invocation, struct e
 /* For a program that opens many sessions: open one now, so that a bad policy or plugin is told
  * once and at the start, and allow as many descriptors as the system does. */
 int program_check_setup(const struct config *config, struct cancel *cancel, struct error *err);
+
+/* ---- signals.c ---- */
+
+/* What SIGINT, SIGTERM and SIGHUP request from now on. Borrowed. After such a request, a stdout or
+ * stderr that nobody reads is given up, by way of SIGALRM, which no thread that writes may block.
+ * Call this before any file is opened: it also stands in for a closed stdin, stdout or stderr. */
+struct cancel *signals_catch(struct error *err);
+/* Whether SIGTERM or SIGHUP has come, after which even a chat ends. */
+bool asked_to_quit(void);
+/* What `main` returns for a status, where -1 stands for `err`, which it reports. */
+int exit_status(int status, struct error *err);

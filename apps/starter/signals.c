@@ -1,11 +1,9 @@
-#include "starter/signals.h"
-
+/* Signals that stop a program, and the exit status that it ends with. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 
-#include "base/text.h"
+#include "starter/program.h"
 
 /* How long output may stay blocked once rein was asked to stop. */
 enum { PATIENCE_SECONDS = 1 };

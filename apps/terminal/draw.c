@@ -7,7 +7,8 @@ enum { OUTPUT_LINES = 5, ERROR_LINES = 8 };
 /* Text that is being read a line at a time. */
 struct lines {
     const char *rest, *end, *line;
-    size_t length;
+    size_t length; /* of the line, less its LF or CRLF */
+    bool has_cr;
 };
 
 static struct lines lines_of(json_object *text)
@@ -22,7 +23,8 @@ static bool next_line(struct lines *lines)
         return false;
     const char *stop = memchr(lines->rest, '\n', lines->end - lines->rest) ?: lines->end;
     lines->line = lines->rest;
-    lines->length = stop - lines->rest;
+    lines->has_cr = stop > lines->line && stop[-1] == '\r';
+    lines->length = stop - lines->line - lines->has_cr;
     lines->rest = stop + (stop < lines->end);
     return true;
 }
@@ -43,10 +45,9 @@ static const char *plural(size_t count)
 static void put_line(struct screen *screen, const char *margin, enum style style,
                      const struct lines *lines)
 {
-    bool crlf = lines->length && lines->line[lines->length - 1] == '\r';
     screen_print(screen, DIM, "%s", margin);
-    screen_put(screen, style, lines->line, lines->length - crlf);
-    screen_print(screen, DIM, "%s", crlf ? "\r" : "");
+    screen_put(screen, style, lines->line, lines->length);
+    screen_print(screen, DIM, "%s", lines->has_cr ? "\r" : "");
     screen_put(screen, PLAIN, "\n", 1);
 }
 
@@ -108,8 +109,7 @@ static void draw_tail(struct screen *screen, const char *margin, json_object *ou
     while (next_line(&lines)) {
         if (left-- > OUTPUT_LINES)
             continue;
-        bool crlf = lines.length && lines.line[lines.length - 1] == '\r';
-        scoped(memory) char *line = text_format("%.*s", (int)lines.length - crlf, lines.line);
+        scoped(memory) char *line = text_format("%.*s", (int)lines.length, lines.line);
         screen_print(screen, DIM, "%s", margin);
         screen_put_brief(screen, DIM, line, 0);
         screen_put(screen, PLAIN, "\n", 1);
@@ -118,7 +118,7 @@ static void draw_tail(struct screen *screen, const char *margin, json_object *ou
 
 static char *describe_outcome(json_object *result)
 {
-    struct buffer notes = { 0 };
+    scoped(buffer) struct buffer notes = { 0 };
     size_t lines = count_lines(lines_of(json_get(result, "stdout")));
     size_t images = json_count(json_get(result, "images"));
     if (json_int(result, "exitCode", 0))
@@ -129,9 +129,7 @@ static char *describe_outcome(json_object *result)
         buffer_printf(&notes, ", %zu image%s", images, plural(images));
     if (json_number(result, "ms", 0) >= 1000)
         buffer_printf(&notes, ", %.1f s", json_number(result, "ms", 0) / 1000);
-    char *outcome = notes.length ? text_format(" (%s)", notes.bytes + 2) : text_copy("");
-    drop_buffer(&notes);
-    return outcome;
+    return notes.length ? text_format(" (%s)", notes.bytes + 2) : text_copy("");
 }
 
 void draw_result(struct screen *screen, const char *margin, const char *name, const char *arguments,

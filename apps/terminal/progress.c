@@ -169,7 +169,7 @@ static void on_compaction(struct progress *progress, json_object *event)
                  json_int(event, "before", 0), json_int(event, "after", 0));
 }
 
-static void on_end(struct progress *progress, json_object *event __attribute__((unused)))
+static void on_end(struct progress *progress, json_object *)
 {
     end_flow(progress);
     screen_status(progress->screen, NULL);

@@ -1,11 +1,9 @@
-#include "terminal/question.h"
-
-#include <poll.h>
-#include <strings.h>
+/* The approval prompt. */
 #include <termios.h>
 
 #include "base/clock.h"
 #include "terminal/draw.h"
+#include "terminal/terminal.h"
 
 #define MARGIN "│ "
 

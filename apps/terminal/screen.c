@@ -1,13 +1,11 @@
 #include "terminal/screen.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <time.h>
 #include <wchar.h>
 
 #include "base/clock.h"
@@ -241,11 +239,8 @@ static void *spin(void *context)
             pthread_cond_wait(&screen->changed, &screen->lock);
             continue;
         }
-        struct timespec next;
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        long nanoseconds = next.tv_nsec + FRAME_MS * 1000000L;
-        next =
-            (struct timespec){ next.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000 };
+        int64_t ms = (int64_t)(clock_now() * 1000) + FRAME_MS;
+        struct timespec next = { ms / 1000, ms % 1000 * 1000000 };
         int woken = pthread_cond_clockwait(&screen->changed, &screen->lock, CLOCK_MONOTONIC, &next);
         if (woken == ETIMEDOUT && screen->status)
             draw_status(screen);

@@ -1,12 +1,9 @@
 #include "terminal/terminal.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "terminal/draw.h"
-#include "terminal/question.h"
 
 static bool stdout_and_stderr_share_a_terminal(void)
 {
@@ -18,14 +15,9 @@ static bool stdout_and_stderr_share_a_terminal(void)
 static int write_json(json_object *value)
 {
     /* What text_escape writes is JSON too, except for DEL. */
+    scoped(memory) char *text = text_replace(json_dump(value), "\x7f", "\\u007f");
     scoped(buffer) struct buffer line = { 0 };
-    for (const char *at = json_dump(value); *at;) {
-        const char *stop = strchrnul(at, '\x7f');
-        text_escape(&line, at, stop - at);
-        if (*stop)
-            buffer_add_text(&line, "\\u007f");
-        at = stop + (*stop != '\0');
-    }
+    text_escape(&line, text, strlen(text));
     buffer_add_char(&line, '\n');
     return fd_write_all(STDOUT_FILENO, line.bytes, line.length);
 }
@@ -40,7 +32,7 @@ static void check_write(struct terminal *terminal, int written)
     if (written >= 0 || terminal->stdout_error)
         return;
     terminal->stdout_error = errno;
-    cancel_request(terminal->cancel);
+    cancel_request(terminal->options.cancel);
 }
 
 static int print_outcome(const struct terminal *terminal, json_object *end)
@@ -85,7 +77,7 @@ static void ask(struct terminal *terminal, json_object *approval)
     progress_pause(&terminal->progress, approval);
     scoped(memory) char *reason = NULL;
     const char *choice =
-        question_ask(terminal->tty, approval, &reason, &terminal->typed, terminal->cancel);
+        question_ask(terminal->tty, approval, &reason, &terminal->typed, terminal->options.cancel);
     send_answer(terminal->agent, json_string(approval, "id"), choice, reason);
 }
 
@@ -108,22 +100,21 @@ static void on_event(void *context, json_object *event)
         check_write(terminal, written);
 }
 
-static void open_screen(struct terminal *terminal, enum terminal_mode mode)
+static void open_screen(struct terminal *terminal)
 {
-    terminal->mode = mode;
-    terminal->screen = screen_open(mode == TERMINAL_CHAT ? STDOUT_FILENO : STDERR_FILENO);
+    bool is_chat = terminal->mode == TERMINAL_CHAT;
+    terminal->screen = screen_open(is_chat ? STDOUT_FILENO : STDERR_FILENO);
     terminal->progress = (struct progress){
         .screen = terminal->screen,
         .shows_reasoning = terminal->config->reasoning == REASONING_SHOW,
         /* Which reply is the last is known only at the end. On one terminal it is all the same, so
          * the reply may stream. */
-        .streams_text = mode == TERMINAL_CHAT || stdout_and_stderr_share_a_terminal(),
+        .streams_text = is_chat || stdout_and_stderr_share_a_terminal(),
     };
     terminal->tty = open("/dev/tty", O_RDWR | O_CLOEXEC);
 }
 
-int terminal_open(struct terminal *terminal, const struct invocation *invocation,
-                  enum terminal_mode mode, struct agent_options options, struct error *err)
+int terminal_open(struct terminal *terminal, const struct invocation *invocation, struct error *err)
 {
     const struct flags *flags = invocation->flags;
     if (!terminal->config && !(terminal->config = flags_load_config(flags, err)))
@@ -135,18 +126,23 @@ int terminal_open(struct terminal *terminal, const struct invocation *invocation
         !(latest = session_latest(terminal->config->workspace, err)))
         return -1;
 
-    open_screen(terminal, mode);
+    open_screen(terminal);
     if (terminal->config->ignored)
         text_print(stderr, "rein: this workspace's .rein/ is not trusted, so it can only tighten "
                            "the policy; `rein trust` shows it\n");
+    terminal->options.cancel = invocation->cancel;
+    struct agent_options options = terminal->options;
     if (!options.listener.on_event) {
         options.listener = (struct listener){ on_event, terminal };
         options.answerer = terminal->tty >= 0 ? "terminal" : NULL;
     }
-    options.cancel = terminal->cancel = invocation->cancel;
+    options.converses = terminal->mode != TERMINAL_QUIET;
     options.session = latest ?: flags_value(flags, "session");
     options.yes |= flags_count(flags, "yes") > 0;
-    return (terminal->agent = agent_open(terminal->config, &options, err)) ? 0 : -1;
+    if (!(terminal->agent = agent_open(terminal->config, &options, err)))
+        return -1;
+    const char *model = flags_value(flags, "model");
+    return options.converses ? begin_conversation(terminal->agent, model, err) : 0;
 }
 
 void drop_terminal(struct terminal *terminal)

@@ -10,25 +10,26 @@ enum terminal_mode {
     TERMINAL_CHAT,
 };
 
-/* Start with it zeroed, but perhaps for `config`, which it then owns. */
 struct terminal {
-    struct config *config;
+    /* These three may be set before terminal_open. Zero the rest. */
+    enum terminal_mode mode;
+    struct agent_options options;
+    struct config *config; /* owned */
+
     struct agent *agent;
     struct screen *screen; /* where progress goes: stdout in a chat, else stderr */
     struct buffer typed;   /* keys that approval prompts have set aside */
 
     /* The rest is for terminal.c alone. */
-    enum terminal_mode mode;
-    struct cancel *cancel;
     struct progress progress;
     int tty;          /* the controlling terminal, or -1 */
     int stdout_error; /* an errno, or 0 */
 };
 
-/* Load the config, unless there is one, and open the agent. Fills in `options` from --session,
- * --continue and --yes, and with the terminal as the listener unless they name another. */
+/* Load the config, unless there is one, open the agent and, unless quiet, begin the conversation.
+ * Adds --session, --continue and --yes to `options`, and listens unless they name a listener. */
 int terminal_open(struct terminal *terminal, const struct invocation *invocation,
-                  enum terminal_mode mode, struct agent_options options, struct error *err);
+                  struct error *err);
 void drop_terminal(struct terminal *terminal);
 
 /* -1 if an event could not be written to stdout, which also cancels the work. */
@@ -36,3 +37,9 @@ int terminal_check(const struct terminal *terminal, struct error *err);
 
 /* Write a value to stdout as one line, with all that could steer a terminal as \u escapes. */
 int print_json(json_object *value, struct error *err);
+
+/* question.c: show an `approval` event on the terminal `tty`, and read one line. Gives the `choice`
+ * for the answer, and with a no perhaps a `reason`. Keys that were typed before the prompt appeared
+ * answer nothing, and are added to `typed`. */
+const char *question_ask(int tty, json_object *question, char **reason, struct buffer *typed,
+                         struct cancel *cancel);
