@@ -45,7 +45,7 @@ static char *command_of(const struct flags *flags, const char *tasks, const char
                                           "reasoning", "config",  "policy", "schema" };
     for (size_t i = 0; i < countof(passed); i++)
         json_each(value, json_get(flags->given, passed[i])) {
-            bool is_path = strstr("config policy schema", passed[i]);
+            bool is_path = text_among(passed[i], "config policy schema");
             scoped(memory) char *path = is_path ? path_absolute(here, json_text(value)) : NULL,
                                 *word = text_format("--%s=%s", passed[i], path ?: json_text(value));
             json_push(command, word);

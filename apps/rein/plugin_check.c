@@ -14,10 +14,7 @@ struct check {
 
 printf_like(2) static void report(struct check *check, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     text_print(stdout, "FAIL %s: %s\n", check->tool->name, text);
     check->faults++;
 }

@@ -68,10 +68,7 @@ json_object *report_make(const char *folder, const struct listener *listener, st
 
 printf_like(1) static json_object *phrase(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     return json_new_text(text);
 }
 

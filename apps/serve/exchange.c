@@ -38,10 +38,7 @@ enum MHD_Result respond_json(struct exchange *exchange, unsigned status, json_ob
 
 enum MHD_Result respond_error(struct exchange *exchange, unsigned status, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *message = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *message = text_of_arguments(format);
     return respond_json(exchange, status, json_make("error", json_make("message", message)));
 }
 

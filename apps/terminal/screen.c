@@ -128,10 +128,7 @@ void screen_put(struct screen *screen, enum style style, const char *bytes, size
 
 void screen_print(struct screen *screen, enum style style, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     screen_put(screen, style, text, strlen(text));
 }
 
@@ -280,10 +277,7 @@ void screen_status(struct screen *screen, const char *text)
 
 void screen_aside(struct screen *screen, enum style style, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     scoped(buffer) struct buffer escaped = { 0 }, line = { 0 };
     text_escape(&escaped, text, strlen(text));
     add_styled(screen, &line, isatty(STDERR_FILENO) ? style : PLAIN, buffer_text(&escaped));
