@@ -83,8 +83,10 @@ static json_object *do_attach(struct common *common, json_object *command, struc
 static json_object *do_reload(struct common *common, json_object *, struct error *err)
 {
     int status = toolbox_reload(&common->toolbox, err);
-    if (common->main)
+    if (common->main) {
         free(conversation_offer(common->main, &common->toolbox.offered));
+        common->main->history.edition++;
+    }
     return outcome_of(status);
 }
 
@@ -210,14 +212,14 @@ json_object *agent_usage(const struct agent *agent)
     const struct conversation *main = agent->common.main;
     json_object *usage = spending_to_json(&main->history.spending);
     json_set(usage, "context", context_estimate(main));
-    if (model_window(main->model))
-        json_set(usage, "window", model_window(main->model));
+    if (main->model->window)
+        json_set(usage, "window", main->model->window);
     return usage;
 }
 
 const char *agent_model(const struct agent *agent)
 {
-    return agent->common.main ? model_name(agent->common.main->model) : NULL;
+    return agent->common.main ? agent->common.main->model->name : NULL;
 }
 
 const struct config *agent_config(const struct agent *agent)

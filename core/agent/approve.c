@@ -41,9 +41,11 @@ static json_object *ask_app(const struct common *common, json_object *event)
     double seconds = options->approval_seconds;
     if (seconds > 0)
         json_set(event, "seconds", seconds);
-    return inbox_ask(common->inbox, &options->listener, event,
-                     seconds > 0 ? clock_now() + seconds : 0, options->cancel)
-               ?: json_make("choice", "no", "reason", "nobody answered in time");
+    json_object *answer = inbox_ask(common->inbox, &options->listener, event,
+                                    seconds > 0 ? clock_now() + seconds : 0, options->cancel);
+    const char *why =
+        options->cancel->requested ? "the turn was stopped" : "nobody answered in time";
+    return answer ?: json_make("choice", "no", "reason", why);
 }
 
 /* Gives an `answer` command, or NULL if there is nobody to ask. */
@@ -82,10 +84,21 @@ static char *refusal_of(const struct verdict *verdict, json_object *answer)
         reason, verdict->needs_person ? "" : "pass --yes, ");
 }
 
+static struct verdict judge(const struct call *call, bool *is_by_hook)
+{
+    const struct common *common = call->conversation->common;
+    struct error refusal;
+    each_hook(hook, common->hooks, before_call)
+        if ((*is_by_hook = hook->table->before_call(hook->state, call, &refusal) < 0))
+            return (struct verdict){ RULING_DENY, .why = text_copy(refusal.text) };
+    return toolbox_judge(&common->toolbox, call);
+}
+
 json_object *approve(const struct call *call)
 {
     struct common *common = call->conversation->common;
-    scoped(verdict) struct verdict verdict = toolbox_judge(&common->toolbox, call);
+    bool is_by_hook = false;
+    scoped(verdict) struct verdict verdict = judge(call, &is_by_hook);
     const char *by = verdict.remembered ? "remembered" : NULL;
     scoped(json) json_object *answer =
         verdict.ruling == RULING_ASK ? ask(call, &verdict, &by) : NULL;
@@ -94,7 +107,9 @@ json_object *approve(const struct call *call)
     const char *choice = json_string(answer, "choice");
     bool is_always = text_is(choice, "always");
     bool allowed = verdict.ruling == RULING_ALLOW || is_always || text_is(choice, "yes");
-    scoped(memory) char *refusal = allowed ? NULL : refusal_of(&verdict, answer);
+    scoped(memory) char *refusal = allowed      ? NULL
+                                   : is_by_hook ? text_copy(verdict.why)
+                                                : refusal_of(&verdict, answer);
     json_object *decision = json_make("type", "decision", "id", call->id, "tool", call->tool->name,
                                       "verdict", ruling_name(verdict.ruling), "why", verdict.why,
                                       "allowed", allowed, "by", by, "error", refusal);

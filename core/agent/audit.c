@@ -25,8 +25,9 @@ static json_object *grants_of(const struct view *view, const struct tool *tool)
     return grants;
 }
 
-static int append_line(const char *path, const struct buffer *line, struct error *err)
+static int append_record(const char *path, json_object *record, struct error *err)
 {
+    scoped(memory) char *line = text_format("%s\n", json_dump(record));
     const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK;
     scoped(fd) int fd = open(path, flags, 0600);
     if (fd < 0 && errno == ENOENT) {
@@ -34,18 +35,20 @@ static int append_line(const char *path, const struct buffer *line, struct error
         fd = folder_make(folder, err) < 0 ? -1 : open(path, flags, 0600);
     }
     off_t size = fd < 0 || flock(fd, LOCK_EX) < 0 ? -1 : lseek(fd, 0, SEEK_END);
-    if (fd >= 0 && fd_write_all(fd, line->bytes, line->length) == 0)
+    if (fd >= 0 && fd_write_all(fd, line, strlen(line)) == 0)
         return 0;
     error_set(err, FAULT_FAILED, "cannot write %s: %m; mend that, or name another `audit` file",
               path);
     return size >= 0 && ftruncate(fd, size) < 0 ? fail_within(err, "a record may be torn: ") : -1;
 }
 
-static void refuse(json_object *decision, struct error *err)
+static void refuse(json_object *decision, json_object *record, struct error *err)
 {
     error_prefix(err, "not run, because it could not be audited: ");
     json_set(decision, "allowed", (bool)false);
     json_set(decision, "error", err->text);
+    json_update(record, decision);
+    json_object_object_del(record, "type");
 }
 
 void audit_write(const struct toolbox *toolbox, const char *session, const struct call *call,
@@ -68,15 +71,15 @@ void audit_write(const struct toolbox *toolbox, const char *session, const struc
     /* First, so that the files can tell of a call that syslog stopped. */
     struct error err;
     json_object *audit = policy_audit(toolbox->policy);
-    if (json_flag(audit, "syslog", false) && audit_to_syslog(record, &err) < 0) {
-        refuse(decision, &err);
-        json_update(record, decision);
-        json_object_object_del(record, "type");
-    }
-    scoped(buffer) struct buffer line = { 0 };
-    json_write(&line, record);
-    buffer_add_char(&line, '\n');
-    json_each(path, json_get(audit, "files"))
-        if (append_line(json_text(path), &line, &err) < 0)
-            return refuse(decision, &err);
+    if (json_flag(audit, "syslog", false) && audit_to_syslog(record, &err) < 0)
+        refuse(decision, record, &err);
+    json_object *files = json_get(audit, "files");
+    json_each(path, files)
+        if (append_record(json_text(path), record, &err) < 0) {
+            refuse(decision, record, &err);
+            /* Those before it have said that the call runs. */
+            for (size_t i = 0; i < path_index; i++)
+                append_record(json_text(json_at(files, i)), record, &err);
+            return;
+        }
 }

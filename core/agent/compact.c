@@ -29,7 +29,7 @@ static int64_t threshold_of(int64_t window)
 
 bool context_is_tight(const struct conversation *conversation)
 {
-    int64_t window = model_window(conversation->model);
+    int64_t window = conversation->model->window;
     /* A first message cannot be shortened, and only the server knows whether it fits. */
     return window && context_estimate(conversation) > threshold_of(window) &&
            json_count(conversation->history.messages) > 1;
@@ -158,7 +158,7 @@ static char *opening_of(const struct conversation *conversation, size_t first, c
 int compact(struct conversation *conversation, int pressure, struct error *err)
 {
     json_object *messages = conversation->history.messages;
-    int64_t before = context_estimate(conversation), window = model_window(conversation->model);
+    int64_t before = context_estimate(conversation), window = conversation->model->window;
     /* After an overflow, the window is at most what was sent. */
     int64_t usable = window && (window < before || !pressure) ? window : before;
     size_t room = (size_t)usable * BYTES_PER_TOKEN, count = json_count(messages);

@@ -35,7 +35,7 @@ struct conversation *conversation_open(const struct call *within, const char *mo
 {
     struct common *common = within->conversation->common;
     scoped(conversation) struct conversation *conversation = conversation_make(common, within->id);
-    model = model ?: common->main ? model_name(common->main->model) : NULL;
+    model = model ?: common->main ? common->main->model->name : NULL;
     if (!(conversation->model = model_open(common->config, model, err)))
         return NULL;
     if (tools) {
@@ -66,11 +66,11 @@ int conversation_set_model(struct conversation *conversation, const char *name, 
     scoped(model) struct model *model = model_open(config, name, err);
     if (!model)
         return -1;
-    if (config->limits.cost > 0 && !model_is_priced(model)) {
+    if (config->limits.cost > 0 && !model->is_priced) {
         fail(err,
              "a limit on cost needs the prices of %s: give `prices: {input, output}` under its "
              "provider",
-             model_name(model));
+             model->name);
         return config_blame(config, "/limits/cost", err);
     }
     drop_model(&conversation->model);
@@ -176,7 +176,7 @@ json_object *conversation_ask_aside(struct conversation *conversation, const cha
     const char *stop = json_string(reply, "stop"), *text = json_string(reply, "text");
     if (reply && (text_is(stop, "refusal") || text_is_blank(text))) {
         spending_add(&common->turn.spending, reply);
-        error_set(err, FAULT_FAILED, "%s %s", model_name(conversation->model),
+        error_set(err, FAULT_FAILED, "%s %s", conversation->model->name,
                   text_is(stop, "refusal")  ? "refused"
                   : text_is(stop, "length") ? "said nothing within max_output_tokens; raise that"
                                             : "gave an empty reply");

@@ -90,11 +90,7 @@ static json_object *approve_and_run(const struct call *call, enum fault *fault, 
     if (call->tool == &conversation->answer_tool)
         return result_of(call, call->tool->start);
 
-    struct error refusal;
     *fault = FAULT_REFUSED;
-    each_hook(hook, common->hooks, before_call)
-        if (hook->table->before_call(hook->state, call, &refusal) < 0)
-            return result_failure(refusal.text);
     scoped(json) json_object *decision = approve(call);
     if (conversation_record(conversation, json_object_get(decision), err) < 0)
         return NULL;

@@ -176,7 +176,7 @@ static struct collector collector_for(struct conversation *conversation, const c
 {
     /* At a few bytes a token, this keeps one result to a fraction of a small window. */
     size_t limit = (size_t)conversation->common->config->limits.output_kb << 10;
-    size_t window = conversation->model ? (size_t)model_window(conversation->model) : 0;
+    size_t window = conversation->model ? (size_t)conversation->model->window : 0;
     struct collector collector = { conversation, id, is_live,
                                    .result = json_make("ok", (bool)true) };
     for (enum channel channel = CHANNEL_STDOUT; channel <= CHANNEL_DIFF; channel++)

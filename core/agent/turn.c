@@ -28,7 +28,7 @@ int turn_announce(struct common *common, struct error *err)
                                json_make("type", "session", "version", SESSION_FORMAT, "id",
                                          common->session->id, "workspace",
                                          common->config->workspace, "model",
-                                         model_name(common->main->model), "time", now.text),
+                                         common->main->model->name, "time", now.text),
                                err);
 }
 
@@ -87,7 +87,7 @@ static int close_open_calls(struct conversation *main, struct error *err)
 
 static char *text_with_inputs(struct common *common, json_object *prompt, struct error *err)
 {
-    const char *text = json_string(prompt, "text");
+    const char *text = json_string(prompt, "text") ?: "";
     if (!json_count(json_get(prompt, "files")))
         return text_copy(text);
     if (turn_add_inputs(common, json_get(prompt, "files"), err) < 0)
@@ -101,7 +101,7 @@ static char *text_with_inputs(struct common *common, json_object *prompt, struct
 static int work(struct common *common, json_object *prompt, struct error *err)
 {
     struct conversation *main = common->main;
-    bool has_text = json_string(prompt, "text");
+    bool has_text = json_string(prompt, "text") || json_count(json_get(prompt, "files"));
     scoped(memory) char *text = has_text ? text_with_inputs(common, prompt, err) : NULL;
     if ((has_text && !text) || close_open_calls(main, err) < 0)
         return -1;

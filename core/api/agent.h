@@ -15,7 +15,7 @@ struct agent_options {
     /* Who answers `approval` events, as the audit names them. NULL if nobody can. */
     const char *answerer;
     double approval_seconds;     /* how long an answer may take; 0: no limit */
-    struct cancel *cancel;       /* borrowed; the app resets it between turns */
+    struct cancel *cancel;       /* needed; the app resets it between turns */
     const char *session;         /* NULL: a new one */
     bool yes;                    /* --yes */
     bool converses;              /* `begin` will follow, so even a new session can be named later */

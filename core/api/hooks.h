@@ -22,9 +22,10 @@ struct hooks {
     /* The main conversation takes up a `prompt` command. -1 fails the turn. */
     int (*turn_start)(void *state, struct conversation *conversation, json_object *prompt,
                       struct error *err);
-    /* A valid call is about to be judged. -1 refuses it, and `err` tells the model why. */
+    /* A valid call has been logged, and is about to be judged. -1 denies it, and `err` tells the
+     * model and the audit why. `rein policy explain` does not ask hooks. */
     int (*before_call)(void *state, const struct call *call, struct error *err);
-    /* Any call has a result, which a hook may add to. -1 fails the turn once that is recorded. */
+    /* Any call has a result, for result_add_note. -1 fails the turn once that is recorded. */
     int (*after_call)(void *state, const struct call *call, json_object *result, struct error *err);
     /* The model means this reply to be its last. 1 lets it be. 0 goes round again, after
      * conversation_tell has said why. -1 fails the turn. */

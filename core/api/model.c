@@ -39,21 +39,6 @@ void drop_model(struct model **owner)
     free(model);
 }
 
-const char *model_name(const struct model *model)
-{
-    return model->name;
-}
-
-long model_window(const struct model *model)
-{
-    return model->window;
-}
-
-bool model_is_priced(const struct model *model)
-{
-    return model->is_priced;
-}
-
 json_object *model_ask(struct model *model, const struct request *request,
                        const struct listener *listener, struct cancel *cancel, bool *overflow,
                        struct error *err)

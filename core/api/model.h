@@ -28,8 +28,8 @@ struct request {
 
 struct model {
     const struct model_driver *driver;
-    char *provider, *name; /* `name` is NULL for model_list */
-    long window;
+    char *provider, *name; /* `name` is PROVIDER/NAME, or NULL for model_list */
+    long window;           /* in tokens, or 0. It may be learnt from the server as requests go */
     bool is_priced;
     void *state; /* the driver's */
 };
@@ -37,15 +37,6 @@ struct model {
 /* `name` is PROVIDER/NAME, or NULL for the config's `model`. Connects at the first request. */
 struct model *model_open(const struct config *config, const char *name, struct error *err);
 void drop_model(struct model **model);
-
-/* PROVIDER/NAME. Borrowed. */
-const char *model_name(const struct model *model);
-
-/* In tokens; 0 where unknown. The window may be learnt from the server as requests go. */
-long model_window(const struct model *model);
-
-/* Whether the config gives its prices. */
-bool model_is_priced(const struct model *model);
 
 /* Stream one reply, with retries, telling the listener of `text` and `reasoning` deltas, of
  * `notice`s, and with {type: "retry", text, seconds} that the deltas so far are void.

@@ -65,6 +65,13 @@ json_object *result_failure(const char *error)
     return json_make("ok", (bool)false, "error", error);
 }
 
+void result_add_note(json_object *result, const char *line)
+{
+    const char *earlier = json_string(result, "note");
+    scoped(memory) char *both = earlier ? text_format("%s\n%s", earlier, line) : NULL;
+    json_set(result, "note", both ?: line);
+}
+
 static void add_section(struct buffer *out, const char *label, const char *text)
 {
     if (!text || !*text)

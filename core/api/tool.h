@@ -81,5 +81,7 @@ json_object *tool_describe(const struct tool *tool);
 
 /* The result of a call that did not run. */
 json_object *result_failure(const char *error);
+/* Add a line of rein's own, which the model gets after the tool's output. */
+void result_add_note(json_object *result, const char *line);
 /* A result as models get it. */
 char *result_render(json_object *result);

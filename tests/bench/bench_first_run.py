@@ -38,7 +38,7 @@ TUNED_ON = [
     "Return the books to the {libary|library} before noon",
     "Ideas for the trip: visit the {musuem|museum}, walk by the river, eat ice cream.\n",
 ]
-UNSEEN = [
+MEASURED = [
     "The dentist can see you on {Wendesday|Wednesday} at ten.\n",
     "Packing\n- charger\n- {toothbrsuh|toothbrush}\n- socks\n",
     "The printer is out of paper.\nPlease order more {immediatly|immediately}.\n",
@@ -73,6 +73,6 @@ def attempt(text, root):
 
 
 sys.stdout.reconfigure(line_buffering=True)
-texts, folder = TUNED_ON if "--tuned" in sys.argv else UNSEEN, Path(tempfile.mkdtemp())
+texts, folder = TUNED_ON if "--tuned" in sys.argv else MEASURED, Path(tempfile.mkdtemp())
 count = sum(attempt(text, folder / str(number)) for number, text in enumerate(texts))
 print(f"{count} of {len(texts)}; the sessions are in {folder}")

@@ -90,7 +90,7 @@ static int check_for_repeat(void *state, const struct call *call, json_object *r
             "This same call has now ended this way %d times. Do not repeat it: take the "
             "next step, try another way, or say what stops you.",
             count);
-        json_set(result, "note", note);
+        result_add_note(result, note);
     }
     if (!limit || count < limit || count == 1)
         return 0;

@@ -399,6 +399,14 @@ def test_a_call_that_cannot_be_audited_does_not_run(rein):
     assert not (rein.workspace / "ran").exists()
 
 
+def test_an_audit_that_allowed_it_is_then_put_right(rein):
+    rein.admin_policy(f"audit: {rein.root}/first")
+    rein.policy("default: allow\naudit: /dev/full")
+    rein.call("ls", status=3)
+    records = map(json.loads, (rein.root / "first").read_text().splitlines())
+    assert [record["allowed"] for record in records] == [True, False]
+
+
 def test_replay_and_suggest(rein):
     for command in "touch a", "touch b", "mkdir c", "ls":
         rein.bash(command)

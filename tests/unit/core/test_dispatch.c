@@ -52,6 +52,7 @@ static void a_hook_can_refuse_and_cannot_allow(void **)
     configure("{default: allow, deny: [{tool: change}]}", "{}");
     begin();
     assert_string_equal(json_string(try("look", "{}"), "error"), "no looking");
+    assert_string_equal(json_string(latest("decision"), "verdict"), "deny");
     assert_has(json_string(try("change", "{}"), "error"), "denied by the policy");
     assert_int_equal(json_count(rig.ran), 0);
 }

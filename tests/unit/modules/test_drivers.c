@@ -31,7 +31,7 @@ static void a_providers_api_chooses_the_driver(void **)
     struct error err;
     for (size_t i = 0; i < countof(cases); i++) {
         scoped(model) struct model *model = model_open(&config, cases[i][0], &err);
-        assert_string_equal(model_name(model), cases[i][0]);
+        assert_string_equal(model->name, cases[i][0]);
         scoped(json) json_object *reply =
             model_ask(model, &(struct request){ 0 }, NULL, NULL, &(bool){ 0 }, &err);
         assert_string_equal(json_string(reply, "text"), cases[i][1]);
