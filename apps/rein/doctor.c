@@ -69,7 +69,7 @@ static void check_model(json_object *findings, const struct config *config, stru
     if (!model)
         return note(findings, config->model ? "FAIL" : "warn", "model", err.text);
     bool works = model_check(model, cancel, &err) == 0;
-    note(findings, works ? "ok" : "FAIL", "model", works ? model_name(model) : err.text);
+    note(findings, works ? "ok" : "FAIL", "model", works ? model->name : err.text);
 }
 
 static void examine(json_object *findings, const struct invocation *invocation)

@@ -151,6 +151,6 @@ json_object *guided_ask(struct model *model, const struct request *request,
     error_set(err, FAULT_FAILED,
               "%s gave no usable step in %d tries; check that its server takes `response_format`, "
               "raise max_output_tokens, or use a larger model",
-              model_name(model), TRIES);
+              model->name, TRIES);
     return NULL;
 }
