@@ -43,12 +43,13 @@ function(rein_place target folder)
     install(TARGETS ${target} DESTINATION ${folder})
 endfunction()
 
-# rein_shipped_plugin(NAME LIBRARY...): this folder's sources as NAME.so, on the public header alone.
+# rein_shipped_plugin(NAME LIBRARY...): this folder's sources as NAME.so, which sees only sdk/.
 function(rein_shipped_plugin name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_library(plugin_${name} MODULE ${sources})
     set_target_properties(plugin_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX "")
     target_include_directories(plugin_${name} PRIVATE ${PROJECT_SOURCE_DIR}/sdk/include)
+    rein_sees(plugin_${name} sdk/common)
     target_link_libraries(plugin_${name} PRIVATE ${ARGN})
     rein_place(plugin_${name} lib/rein/plugins)
 endfunction()

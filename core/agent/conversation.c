@@ -149,10 +149,7 @@ int conversation_record(struct conversation *conversation, json_object *given, s
 int conversation_tell(struct conversation *conversation, const char *from, struct error *err,
                       const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     return conversation_record(conversation, json_make("type", "user", "from", from, "text", text),
                                err);
 }

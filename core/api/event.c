@@ -9,10 +9,7 @@ void event_emit(const struct listener *listener, json_object *event)
 
 void event_notice(const struct listener *listener, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    scoped(memory) char *text = text_vformat(format, args);
-    va_end(args);
+    scoped(memory) char *text = text_of_arguments(format);
     event_emit(listener, json_make("type", "notice", "text", text));
 }
 

@@ -21,7 +21,7 @@ static int check_keys(rein_call *call, json_object *object, const char *known)
     json_object_object_foreach(object, key, value) {
         char framed[64];
         snprintf(framed, sizeof framed, " %s ", key);
-        if (!strstr(known, framed) || !value)
+        if (!strstr(known, framed) || strchr(key, ' ') || !value)
             return rein_fail(call, "`%s` is empty or unknown; the keys are:%s", key, known);
     }
     return 0;

@@ -1,3 +1,2 @@
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET stb libwebpdemux)
 rein_shipped_plugin(image PkgConfig::codecs)
-rein_sees(plugin_image sdk/common)

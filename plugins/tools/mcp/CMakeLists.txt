@@ -1,3 +1,2 @@
 pkg_check_modules(client REQUIRED IMPORTED_TARGET json-c libcurl libcrypto)
 rein_shipped_plugin(mcp PkgConfig::client)
-rein_sees(plugin_mcp sdk/common)
