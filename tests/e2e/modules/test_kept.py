@@ -61,9 +61,7 @@ def test_a_refused_command_leaves_its_files(rein, keep):
 
 def test_temporary_files_last_until_the_last_command_ends(rein):
     rein.configure(sandbox={"backend": "landlock"})
-    script = (
-        "echo mine >$TMPDIR/note; touch up; until [ -e go ]; do sleep .05; done; cat $TMPDIR/*"
-    )
+    script = "echo mine >$TMPDIR/note; touch up; until [ -e go ]; do sleep .05; done; cat $TMPDIR/*"
     with rein.start("exec", "-s", "k", script) as first:
         try:
             eventually((rein.workspace / "up").exists)
