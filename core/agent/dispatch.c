@@ -135,7 +135,7 @@ json_object *conversation_call(struct conversation *conversation, json_object *r
         is_valid ? approve_and_run(&call, fault, err) : result_failure(refusal.text);
     if (!result)
         return NULL;
-    bool is_ok = json_flag(result, "ok", false);
+    bool is_ok = is_valid && json_flag(result, "ok", false);
     *fault = is_ok ? FAULT_NONE : *fault;
     int status = 0;
     each_hook(hook, conversation->common->hooks, after_call)

@@ -1,3 +1,4 @@
+#include "api/places.h"
 #include "fuzz.h"
 #include "schema/yaml.h"
 

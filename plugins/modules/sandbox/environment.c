@@ -43,7 +43,7 @@ static int parse_settings(struct sandbox_settings *settings, const struct sandbo
 
 int environment_open(struct sandbox *sandbox, struct error *err)
 {
-    struct sandbox_settings settings;
+    struct sandbox_settings settings = { 0 };
     if (parse_settings(&settings, &sandbox->plan, err) < 0)
         return -1;
     sandbox->environment = allocate(sizeof *sandbox->environment);

@@ -37,6 +37,8 @@ static char *one_line(const char *text)
 
 static void keep(struct skill *skill, const char *key, const char *value)
 {
+    if (strcmp(key, "disable-model-invocation") == 0)
+        skill->manual = strcasecmp(value, "true") == 0;
     char **field = strcmp(key, "name") == 0          ? &skill->name
                    : strcmp(key, "description") == 0 ? &skill->description
                                                      : NULL;
@@ -44,8 +46,6 @@ static void keep(struct skill *skill, const char *key, const char *value)
         free(*field);
         *field = one_line(value);
     }
-    if (strcmp(key, "disable-model-invocation") == 0)
-        skill->manual = strcasecmp(value, "true") == 0;
 }
 
 /* Keep the scalars of the outermost mapping. */
