@@ -33,7 +33,7 @@ serve_with_llamacpp() {
 }
 
 # Ollama takes no key and listens only on ports, so it gets a network of its own. Where the kernel
-# gives none, as in a container, its store is read-only: nobody can swap the model.
+# gives none, as in a container, its store is made read-only, which stops a swap unless it is root.
 serve_with_ollama() {
     local address=127.0.0.1:$((20000 + RANDOM % 12000)) store=$server_folder/store
     local private=(bwrap --unshare-net --dev-bind / /)
