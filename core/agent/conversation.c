@@ -221,9 +221,7 @@ json_object *conversation_ask_aside(struct conversation *conversation, const cha
         conversation, &request, &(struct listener){ forward_notices, conversation }, overflow, err);
     const char *stop = json_string(reply, "stop"), *text = json_string(reply, "text");
     if (reply && (text_is(stop, "refusal") || text_is_blank(text))) {
-        spending_add(&agent->turn.spending, reply);
-        if (agent->main)
-            spending_add(&agent->main->history.spending, reply);
+        metering_discard(conversation, reply);
         error_set(err, FAULT_FAILED, "%s %s", conversation->model->name,
                   text_is(stop, "refusal")  ? "refused"
                   : text_is(stop, "length") ? "said nothing within max_output_tokens; raise that"

@@ -54,11 +54,26 @@ static void count(struct conversation *conversation, const struct request *reque
         meter->count(meter->context, reply);
 }
 
+void metering_discard(struct conversation *conversation, json_object *reply)
+{
+    struct agent *agent = conversation->agent;
+    spending_add(&agent->turn.spending, reply);
+    if (agent->main)
+        spending_add(&agent->main->history.spending, reply);
+}
+
 json_object *metering_ask(struct conversation *conversation, const struct request *request,
                           const struct listener *listener, bool *overflow, struct error *err)
 {
-    json_object *reply = model_ask(conversation->model, request, listener,
+    scoped(json) json_object *discarded = NULL;
+    struct request watched = *request;
+    watched.discarded = &discarded;
+    json_object *reply = model_ask(conversation->model, &watched, listener,
                                    conversation_cancel(conversation), overflow, err);
+    if (discarded) {
+        count(conversation, request, discarded);
+        metering_discard(conversation, discarded);
+    }
     /* Else a request that is broken off just before its end would cost nothing. */
     bool is_owed =
         !reply && conversation->agent->options.meter.admit && err->fault == FAULT_INTERRUPTED;

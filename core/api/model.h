@@ -24,6 +24,8 @@ struct request {
     const char *image_folder;
     const char *cache_key;
     json_object *extra; /* more members for the body; may be NULL */
+    /* If not NULL, is set on a failure to a reply with the spending of the tries before it. */
+    json_object **discarded;
 };
 
 struct model {

@@ -66,6 +66,13 @@ static void add_spending(json_object *reply, json_object *earlier)
     json_set(reply, "ms", json_int(reply, "ms", 0) + json_int(earlier, "ms", 0));
 }
 
+static json_object *give_up(const struct request *request, json_object *discarded)
+{
+    if (request->discarded)
+        *request->discarded = json_object_get(discarded);
+    return NULL;
+}
+
 /* Make the reply say what its step means. */
 static json_object *accept_step(json_object *reply, json_object *step, const char *finish,
                                 const struct listener *listener)
@@ -137,7 +144,7 @@ json_object *guided_ask(struct model *model, const struct request *request,
         json_object *reply = guided_ask_for(guided_schema(request->tools, finish, barred), model,
                                             plain, listener, cancel, overflow, err);
         if (!reply)
-            return NULL;
+            return give_up(request, discarded);
         add_spending(reply, discarded);
         if (text_is(json_string(reply, "stop"), "refusal"))
             return reply;
@@ -176,5 +183,5 @@ json_object *guided_ask(struct model *model, const struct request *request,
               has_repeated ? "it repeats its calls, so put the task another way"
                            : "check that its server takes `response_format`, raise "
                              "max_output_tokens");
-    return NULL;
+    return give_up(request, discarded);
 }
