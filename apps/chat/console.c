@@ -256,7 +256,7 @@ static void follow(struct console *console, json_object *event)
     outbox_observe(&editor->outbox, editor->terminal->agent, event);
     if (editor->terminal->options.cancel->requested)
         editor->outbox.has_turn = false;
-    if (event_is(event, "assistant") || event_is(event, "compaction"))
+    if (text_among(json_string(event, "type"), "assistant compaction clearing"))
         read_status(console);
     if (event_is(event, "mode")) {
         free(editor->mode);

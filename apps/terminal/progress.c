@@ -215,19 +215,13 @@ static const struct handler {
     void (*show)(struct progress *progress, struct canvas *out, json_object *event);
     bool of_subagents; /* their calls are shown, but not their talk */
 } handlers[] = {
-    { "text", on_text, false },
-    { "reasoning", on_reasoning, false },
-    { "request", on_request, false },
-    { "retry", on_retry, true },
-    { "user", on_user, false },
-    { "assistant", on_assistant, false },
-    { "tool_call", on_tool_call, true },
-    { "decision", on_decision, true },
-    { "progress", on_progress, true },
-    { "tool_result", on_tool_result, true },
-    { "verify", on_verify, true },
-    { "compaction", on_compaction, false },
-    { "end", on_end, false },
+    { "text", on_text, false },           { "reasoning", on_reasoning, false },
+    { "request", on_request, false },     { "retry", on_retry, true },
+    { "user", on_user, false },           { "assistant", on_assistant, false },
+    { "tool_call", on_tool_call, true },  { "decision", on_decision, true },
+    { "progress", on_progress, true },    { "tool_result", on_tool_result, true },
+    { "verify", on_verify, true },        { "compaction", on_compaction, false },
+    { "clearing", on_compaction, false }, { "end", on_end, false },
 };
 
 void progress_show(struct progress *progress, json_object *event)

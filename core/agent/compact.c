@@ -1,5 +1,6 @@
 #include "agent/compact.h"
 
+#include "agent/stale.h"
 #include "api/undo.h"
 
 enum {
@@ -182,4 +183,19 @@ int compact(struct conversation *conversation, int pressure, struct error *err)
                        "%jd; shorten the task, load fewer tools or use a larger model",
                        (intmax_t)after, (intmax_t)window);
     return 0;
+}
+
+int make_room(struct conversation *conversation, struct error *err)
+{
+    size_t size = 0;
+    scoped(json) json_object *ids = stale_results(conversation, &size);
+    int64_t before = context_estimate(conversation);
+    int64_t after = before - (int64_t)size / BYTES_PER_TOKEN;
+    /* Either way the server's cache is lost, so a small gain is not worth it. */
+    if (after > conversation->model->window / 2)
+        return compact(conversation, 0, err);
+    return conversation_record(conversation,
+                               json_make("type", "clearing", "ids", take(ids), "before", before,
+                                         "after", after > 0 ? after : 0),
+                               err);
 }

@@ -101,6 +101,8 @@ static void add_result(struct history *history, json_object *event)
     push(history, json_make("type", "tool_result", "id", id, "name", json_string(call, "name"),
                             "ok", json_flag(event, "ok", false), "text", text, "images",
                             json_object_get(json_get(event, "images"))));
+    if (json_has(event, "note"))
+        json_set(json_last(history->messages), "has_note", (bool)true);
     json_object_object_del(history->open, id);
 }
 
@@ -176,6 +178,23 @@ static void fold_older(struct history *history, json_object *event)
     break_signatures(history);
 }
 
+static void clear_results(struct history *history, json_object *event)
+{
+    scoped(json) json_object *ids = json_object_new_object();
+    json_each(id, json_get(event, "ids"))
+        json_set(ids, json_text(id) ?: "", (bool)true);
+    json_each(message, history->messages) {
+        if (!event_is(message, "tool_result") || !json_has(ids, json_string(message, "id") ?: ""))
+            continue;
+        json_object *cleared = json_copy(message); /* a `rewind` event may share it */
+        json_set(cleared, "text", CLEARED_RESULT);
+        json_object_array_put_idx(history->messages, message_index, cleared);
+    }
+    history->counted = json_int(event, "after", 0);
+    history->uncounted = 0;
+    break_signatures(history);
+}
+
 static void go_back(struct history *history, json_object *event)
 {
     scoped(json) json_object *changed = take(history->changed);
@@ -212,6 +231,8 @@ void history_apply(struct history *history, json_object *event)
         add_result(history, event);
     } else if (text_is(type, "compaction")) {
         fold_older(history, event);
+    } else if (text_is(type, "clearing")) {
+        clear_results(history, event);
     } else if (text_is(type, "rewind")) {
         go_back(history, event);
     } else if (text_is(type, "reset")) {

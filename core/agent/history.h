@@ -3,6 +3,8 @@
 #pragma once
 #include "api/event.h"
 
+#define CLEARED_RESULT "[Cleared to make room. The same call was made again later.]"
+
 /* What requests have used. */
 struct spending {
     int64_t rounds, input, output, cache_read, cache_write;
