@@ -2,6 +2,7 @@
 #include "change.h"
 #include "edits.h"
 #include "seen.h"
+#include "syntax.h"
 
 enum mode { PREVIEW, APPLY };
 
@@ -64,6 +65,17 @@ static int refuse_mixture(rein_call *call, const struct target *target, const ch
     return 0;
 }
 
+/* Only a new flaw is told of, since a file that had one may be a template or a dialect. */
+static void check_syntax(rein_call *call, const struct target *target, struct span after)
+{
+    struct flaw flaw = syntax_flaw(target->path, after);
+    if (flaw.line && !(target->text.bytes && syntax_flaw(target->path, target->text).line))
+        rein_printf(call,
+                    "Its syntax now looks broken, in line %zu: %s." NEXT
+                    "edit_file to mend that, unless it is meant.\n",
+                    flaw.line, flaw.what);
+}
+
 static int change(rein_call *call, enum mode mode, const struct target *target, struct span after)
 {
     const char *path = target->path, *encoding = target->encoding;
@@ -81,6 +93,7 @@ static int change(rein_call *call, enum mode mode, const struct target *target, 
             seen_record(path, stamp_of_file(path));
         rein_printf(call, "%s %s (%zu bytes)\n", target->text.bytes ? "Changed" : "Created", path,
                     bytes.length);
+        check_syntax(call, target, after);
     }
     diff_show(call, path, target->text, after);
     return 0;
@@ -136,6 +149,11 @@ static int replace_everywhere(rein_call *call, const char *path, struct edit edi
         return rein_fail(
             call, "%s is unchanged: it would grow past %d MiB." NEXT "a tool that runs commands.",
             path, EDIT_LIMIT >> 20);
+    if (places.replaced > 1 && edit.line)
+        return rein_fail(call,
+                         "%s is unchanged: `all` means %zu places, but `line` means one." NEXT
+                         "edit_file with only one of the two.",
+                         path, places.replaced);
     if (!places.replaced && places.within_words)
         return rein_fail(call,
                          "%s is unchanged: your old_text is only part of longer words." NEXT
@@ -149,6 +167,21 @@ static int replace_everywhere(rein_call *call, const char *path, struct edit edi
     return rein_printf(call, "\n");
 }
 
+static int replace_once(rein_call *call, const char *path, struct edit edit, struct span *text)
+{
+    struct span old = span_of(edit.old_text), new = span_of(edit.new_text), match = { NULL, 0 };
+    scoped(span) struct span fitted = { NULL, 0 };
+    if (!match_exists(*text, old) && (match = match_loosely(*text, old, new, &fitted)).bytes)
+        rein_printf(call,
+                    "Your old_text is at line %zu, with other blanks. Its indentation is kept.\n",
+                    count_newlines(text->bytes, match.bytes) + 1);
+    else if (match_once(call, path, *text, edit.old_text, edit.line, &match) < 0)
+        return -1;
+    scoped(span) struct span before = *text;
+    *text = splice_piece(before, match, fitted.bytes ? fitted : new);
+    return 0;
+}
+
 /* Swap `*text`, which is owned, for one with that edit made. */
 static int apply_edit(rein_call *call, const struct target *target, struct edit edit,
                       struct span *text)
@@ -157,16 +190,9 @@ static int apply_edit(rein_call *call, const struct target *target, struct edit 
         edit.old_text += strlen(MARK);
         edit.new_text += mark_length(span_of(edit.new_text));
     }
-    struct span match;
     if (refuse_mixture(call, target, edit.new_text) < 0)
         return -1;
-    if (edit.is_everywhere)
-        return replace_everywhere(call, target->path, edit, text);
-    if (match_once(call, target->path, *text, edit.old_text, edit.line, &match) < 0)
-        return -1;
-    scoped(span) struct span before = *text;
-    *text = splice_piece(before, match, span_of(edit.new_text));
-    return 0;
+    return (edit.is_everywhere ? replace_everywhere : replace_once)(call, target->path, edit, text);
 }
 
 /* It applies to the file as it is now, so it loses nothing that was saved meanwhile. */

@@ -8,8 +8,14 @@
 int match_once(rein_call *call, const char *path, struct span file, const char *text, int64_t line,
                struct span *match);
 
-/* The next such place from `from` on that is not part of a longer word, or one with no bytes. Those
- * that are add to `within_words`. */
+bool match_exists(struct span file, struct span text);
+
+/* The one place whose lines differ from `old` only in blanks at their ends, and in one shift of
+ * their indentation; else one with no bytes. Sets `fitted`, which is owned, to `new` so shifted. */
+struct span match_loosely(struct span file, struct span old, struct span new, struct span *fitted);
+
+/* The next exact place from `from` on that is not part of a longer word, or one with no bytes.
+ * Those that are add to `within_words`. */
 struct span match_next_whole(struct span file, const char *from, struct span text,
                              size_t *within_words);
 

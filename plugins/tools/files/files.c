@@ -6,14 +6,6 @@
 REIN_PLUGIN("files", REIN_VERSION);
 REIN_STATELESS;
 
-size_t count_newlines(const char *from, const char *to)
-{
-    size_t count = 0;
-    for (; (from = memchr(from, '\n', (size_t)(to - from))); from++)
-        count++;
-    return count;
-}
-
 enum { NEIGHBOURS_SHOWN = 20 };
 
 /* A misspelt name is then mended without another call. */

@@ -1,10 +1,13 @@
 /* What the file tools share. */
 #pragma once
+#include <ctype.h>
+
 #include "common/tool.h"
 
 enum {
-    EDIT_LIMIT = 64 << 20, /* a file to be changed is held in memory */
-    SNIFF_LENGTH = 8192,   /* a NUL this early marks a file as binary */
+    EDIT_LIMIT = 64 << 20,  /* a file to be changed is held in memory */
+    SOURCE_LIMIT = 1 << 20, /* a larger one is not matched loosely, nor its syntax checked */
+    SNIFF_LENGTH = 8192,    /* a NUL this early marks a file as binary */
 };
 
 /* Bytes, borrowed unless a comment says otherwise. */
@@ -30,6 +33,19 @@ static inline struct span span_from(struct span text, size_t offset)
     return (struct span){ text.bytes + offset, text.length - offset };
 }
 
+#define each_line(line, text)                             \
+    for (struct span line = span_line(text); line.length; \
+         line = span_line(span_from(text, (size_t)(line.bytes - (text).bytes) + line.length)))
+
+static inline struct span span_trim(struct span text)
+{
+    while (text.length && isspace((unsigned char)text.bytes[text.length - 1]))
+        text.length--;
+    while (text.length && isspace((unsigned char)*text.bytes))
+        text = span_from(text, 1);
+    return text;
+}
+
 /* From the start of the line that holds that offset. */
 static inline struct span span_from_line(struct span text, size_t offset)
 {
@@ -37,9 +53,14 @@ static inline struct span span_from_line(struct span text, size_t offset)
     return span_from(text, newline ? (size_t)(newline - text.bytes) + 1 : 0);
 }
 
+static inline bool span_ends_line(struct span text)
+{
+    return text.length && text.bytes[text.length - 1] == '\n';
+}
+
 static inline struct span without_ending(struct span line)
 {
-    if (line.length && line.bytes[line.length - 1] == '\n')
+    if (span_ends_line(line))
         line.length -= line.length > 1 && line.bytes[line.length - 2] == '\r' ? 2 : 1;
     return line;
 }
@@ -60,7 +81,14 @@ static inline void drop_span(struct span *owned)
     free((void *)owned->bytes);
 }
 
-size_t count_newlines(const char *from, const char *to);
+static inline size_t count_newlines(const char *from, const char *to)
+{
+    size_t count = 0;
+    for (; (from = memchr(from, '\n', (size_t)(to - from))); from++)
+        count++;
+    return count;
+}
+
 /* Fail the call with errno, and name what is there instead. */
 int report_missing(rein_call *call, const char *path);
 /* Open a regular file to read; a pipe or device could block for ever. -1 fails the call. */

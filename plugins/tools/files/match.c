@@ -1,4 +1,5 @@
-#include <ctype.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 #include "change.h"
 
@@ -37,34 +38,48 @@ static struct span match_next(struct span file, const char *from, struct span te
     return (struct span){ NULL, 0 };
 }
 
-static bool is_in_word(char byte)
+bool match_exists(struct span file, struct span text)
 {
-    return isalnum((unsigned char)byte) || byte == '_' || byte & 0x80;
+    return match_next(file, file.bytes, text).bytes;
+}
+
+/* Bytes that are not UTF-8 may be a letter in the file's own encoding. */
+static bool is_in_word(struct span file, const char *at)
+{
+    if (!(*at & 0x80))
+        return isalnum((unsigned char)*at) || *at == '_';
+    static pcre2_code *other;
+    static pcre2_match_data *found;
+    if (!other) {
+        other = surely(pcre2_compile((PCRE2_SPTR) "[^\\pL\\pM\\pN]", PCRE2_ZERO_TERMINATED,
+                                     PCRE2_UTF, &(int){ 0 }, &(size_t){ 0 }, NULL));
+        found = surely(pcre2_match_data_create(1, NULL));
+    }
+    const char *start = at, *end = at + 1;
+    while (start > file.bytes && at - start < 3 && is_inside_character(*start))
+        start--;
+    while (end < file.bytes + file.length && end - start < 4 && is_inside_character(*end))
+        end++;
+    return pcre2_match(other, (PCRE2_SPTR)start, (size_t)(end - start), 0, 0, found, NULL) < 0;
+}
+
+static bool splits_word(struct span file, const char *at)
+{
+    return at > file.bytes && at < file.bytes + file.length && is_in_word(file, at - 1) &&
+           is_in_word(file, at);
 }
 
 struct span match_next_whole(struct span file, const char *from, struct span text,
                              size_t *within_words)
 {
-    const char *start = file.bytes + mark_length(file), *end = file.bytes + file.length;
     for (;; ++*within_words) {
         struct span match = match_next(file, from, text);
         if (!match.bytes)
             return match;
-        const char *after = match.bytes + match.length;
-        if (!(match.bytes > start && is_in_word(match.bytes[-1]) && is_in_word(*match.bytes)) &&
-            !(after < end && is_in_word(after[-1]) && is_in_word(*after)))
+        from = match.bytes + match.length;
+        if (!splits_word(file, match.bytes) && !splits_word(file, from))
             return match;
-        from = after;
     }
-}
-
-static struct span trim(struct span line)
-{
-    while (line.length && isspace((unsigned char)line.bytes[line.length - 1]))
-        line.length--;
-    while (line.length && isspace((unsigned char)*line.bytes))
-        line = span_from(line, 1);
-    return line;
 }
 
 static void show_lines(rein_call *call, struct span file, const char *at, size_t count)
@@ -84,7 +99,7 @@ static void show_lines(rein_call *call, struct span file, const char *at, size_t
 
 static size_t indent_of(struct span line)
 {
-    return (size_t)(trim(line).bytes - line.bytes);
+    return (size_t)(span_trim(line).bytes - line.bytes);
 }
 
 /* Like lines are told apart by the block or [section] that they are in. */
@@ -94,7 +109,7 @@ static void show_heading(rein_call *call, struct span file, const char *at)
     size_t indent = indent_of(line);
     for (int back = 0; back < HEADING_REACH && line.bytes > file.bytes; back++) {
         line = span_line(span_from_line(file, (size_t)(line.bytes - file.bytes) - 1));
-        struct span words = trim(line);
+        struct span words = span_trim(line);
         if (!words.length || (indent_of(line) >= indent && *line.bytes != '['))
             continue;
         if (words.length <= LINE_SHOWN)
@@ -125,19 +140,19 @@ static double likeness(struct span a, struct span b)
 static void show_nearest(rein_call *call, struct span file, struct span text)
 {
     struct span key = { text.bytes, 0 };
-    for (struct span rest = text; rest.length; rest = span_from(rest, span_line(rest).length))
-        if (trim(span_line(rest)).length > key.length)
-            key = trim(span_line(rest));
+    each_line(line, text)
+        if (span_trim(line).length > key.length)
+            key = span_trim(line);
     size_t before = count_newlines(text.bytes, key.bytes);
     size_t count = count_newlines(text.bytes, text.bytes + text.length - 1) + 1;
     key.length = key.length < LINE_SHOWN ? key.length : LINE_SHOWN;
 
     const char *nearest = NULL;
     double best = 0;
-    for (struct span rest = file; rest.length; rest = span_from(rest, span_line(rest).length)) {
-        double score = likeness(key, trim(span_line(rest)));
+    each_line(line, file) {
+        double score = likeness(key, span_trim(line));
         if (score > best)
-            best = score, nearest = rest.bytes;
+            best = score, nearest = line.bytes;
     }
     if (!nearest) {
         rein_format(call, REIN_ERROR, " The file starts:");

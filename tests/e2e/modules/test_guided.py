@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 from harness import of_type
-from scripted import call, cut_off, say, with_usage
+from scripted import call, cut_off, http_error, say, with_usage
 
 
 @pytest.fixture(autouse=True)
@@ -210,6 +210,35 @@ def test_a_call_that_leaves_out_an_argument_is_no_repeat(rein, model, task, step
 def test_replies_that_are_no_step_fail(rein, model, reply):
     model.always(reply)
     assert "no usable step" in rein("run", "go", status=4).stderr and model.count == 4
+
+
+@pytest.mark.parametrize(
+    "last", [with_usage(say("no step"), input=100, output=7), http_error(400, "No.")]
+)
+def test_the_tries_of_a_round_that_fails_are_counted(rein, model, last):
+    model.script(*[with_usage(say("no step"), input=100, output=7)] * 3, last)
+    end = json.loads(rein("run", "--json", "go", status=None).stdout.splitlines()[-1])
+    tries = 4 if end["exit"] == 4 else 3
+    assert end["exit"] and (end["usage"]["input"], end["usage"]["output"]) == (
+        100 * tries,
+        7 * tries,
+    )
+
+
+@pytest.mark.parametrize(("path", "is_cued"), [("absent", True), (".env", False), ("z0/", False)])
+def test_only_a_missing_file_is_said_to_be_missing(rein, model, path, is_cued):
+    rein.write(".env", "A=1\n")
+    rein.write("z0/a", "")
+    model.script(step("read_file", path=path), step("finish", answer="No."))
+    rein("run", "go")
+    assert ("do not make it up" in model.requests[-1].last.text) == is_cued
+
+
+def test_a_change_that_breaks_the_syntax_is_not_taken_for_the_end(rein, model):
+    model.script(step("write_file", path="a.py", content="f("), step("finish", answer="No."))
+    rein("run", "-y", "go")
+    told = model.requests[-1].last.text
+    assert "syntax first" in told and "finish now" not in told
 
 
 def test_a_model_that_only_repeats_itself_counts_as_failing_its_task(rein, model):

@@ -36,6 +36,8 @@ def test_an_edit_changes_only_what_it_matched(rein, before, old, new, after):
     ("before", "old", "new", "choice", "after"),
     [
         ("sum(sum) sums a_sum ésum", "sum", "add", {"all": True}, "add(add) sums a_sum ésum"),
+        ("“a” a—a aя a\u0301 a𝐛", "a", "b", {"all": True}, "“b” b—b aя a\u0301 a𝐛"),
+        ("a b", "a", "c", {"all": True, "line": 1}, "c b"),
         ("\ufeffa a", "a", "aa", {"all": True}, "\ufeffaa aa"),
         ("a.b.c", ".", "::", {"all": True}, "a::b::c"),
         ("a\r\na\na", "a", "a\nb", {"all": True}, "a\r\nb\r\na\nb\na\nb"),
@@ -59,8 +61,9 @@ def test_an_edit_of_every_place_or_of_one_line(rein, before, old, new, choice, a
         ("sum", "x" * 70_000, {"all": True}, "past 64 MiB"),
         ("sum", "", {"line": 1}, "matches 2000 places"),
         ("sum", "", {"line": 5000}, "matches 2000 places"),
+        ("sum", "", {"all": True, "line": 2}, "only one of the two"),
     ],
-    ids=["within words", "absent", "too large", "twice in the line", "no such line"],
+    ids=["within words", "absent", "too large", "twice in the line", "no such line", "both"],
 )
 def test_such_an_edit_that_cannot_be_made_changes_nothing(rein, old, new, choice, cause):
     path = rein.write("f", "sum sum\n" * 1000)

@@ -35,10 +35,14 @@ void add_cue(struct buffer *out, const struct request *request, const struct tra
              json_object *result, bool is_surveyed)
 {
     const char *name = json_string(result, "name");
+    const char *text = json_string(result, "text") ?: "";
     bool is_ok = json_flag(result, "ok", false);
     if (is_ok && is_file_tool(request, name, "edit_file write_file"))
-        return add_cue_after_change(out, trail);
-    if (!is_ok && !is_surveyed && is_file_tool(request, name, "read_file"))
+        return strstr(text, "syntax now looks broken")
+                   ? buffer_add_text(out, "\nMend the file's syntax first.")
+                   : add_cue_after_change(out, trail);
+    if (!is_ok && !is_surveyed && is_file_tool(request, name, "read_file") &&
+        strstr(text, strerror(ENOENT)))
         return buffer_add_text(out, "\nIf what the task is about is not there, do not make it up: "
                                     "finish, and say what is missing.");
     /* It can write a text as it should be far better than it can point at what is wrong. */
