@@ -1,6 +1,6 @@
 /* The input is FILE|OLD|NEW. A loose edit differs from the one asked for in blanks alone. */
 #include "files/change.h"
-#include "fuzz.h"
+#include "target.h"
 
 static bool is_same_but_for_blanks(struct span one, struct span other)
 {

@@ -1,7 +1,7 @@
 /* Whatever the journal of seen files holds, a record that follows it counts. */
 #include "files/seen.c" // NOLINT(bugprone-suspicious-include): to forget between inputs
 
-#include "fuzz.h"
+#include "target.h"
 
 static void free_record(void *record)
 {
@@ -15,7 +15,8 @@ static void fuzz(char *bytes, size_t length)
     static char setting[64]; /* setenv would keep every value */
     snprintf(setting, sizeof setting, "REIN_SESSION_DIR=%s", (char *)surely(mkdtemp(folder)));
     putenv(setting);
-    scoped(memory) char *path = text_format("%s/" JOURNAL, folder);
+    char path[64];
+    snprintf(path, sizeof path, "%s/" JOURNAL, folder);
     scoped(fd) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     require(write(fd, bytes, length) == (ssize_t)length);
     seen_record("/", 7);

@@ -1,6 +1,6 @@
 /* The input is a file's name, a newline and its text. A flaw lies in one of its lines. */
 #include "files/syntax.h"
-#include "fuzz.h"
+#include "target.h"
 
 static void fuzz(char *bytes, size_t length)
 {
