@@ -23,5 +23,6 @@ static void fuzz(char *bytes, size_t length)
     require(!seen_differs("/", 7) && seen_differs("/", 8));
     unlink(path);
     rmdir(folder);
-    tdestroy(take(known.records), free_record);
+    tdestroy(known.records, free_record);
+    known.records = NULL;
 }
