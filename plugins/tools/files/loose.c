@@ -60,7 +60,8 @@ static struct span same_words(struct span rest, struct span old)
     struct span match = { rest.bytes, 0 };
     each_line(given, old) {
         struct span found = span_line(span_from(rest, match.length));
-        if (!found.length || !span_equals(span_trim(given), span_trim(found)))
+        bool is_past_end = !span_ends_line(found) && !span_trim(found).length;
+        if (is_past_end || !span_equals(span_trim(given), span_trim(found)))
             return (struct span){ NULL, 0 };
         match.length += (span_ends_line(given) ? found : without_ending(found)).length;
     }
@@ -155,6 +156,8 @@ struct span match_loosely(struct span file, struct span old, struct span new, st
     struct shift shift = shift_between(first, first_filled_line(match));
     if (shift.added.length > SHIFT_LIMIT || !is_shifted_alike(shift, old, match))
         return none;
+    if (span_ends_line(old) && !span_ends_line(match))
+        new = without_ending(new);
     *fitted = fit(shift, (struct pair){ old, match }, new);
     return fitted->bytes ? match : none;
 }

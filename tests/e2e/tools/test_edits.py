@@ -50,9 +50,19 @@ def test_a_byte_of_another_encoding_counts_as_a_letter(rein):
         ("if a:\n  b\nz", "  if a:\n    b\n", "  if c:\n    d\n", "if c:\n  d\nz"),
         ("x:\n\tcc a\n", "    cc a", "    cc a\n    cc b", "x:\n\tcc a\n\tcc b\n"),
         ("\ufeff a\r\n b\r\n", "a\nb\n", "a\nc\nb\n", "\ufeff a\r\n c\r\n b\r\n"),
+        (" a\n b", "a\nb\n", "a\nc\n", " a\n c"),
         (" a\n b\n c\n", "a\nb\n", "", " c\n"),
     ],
-    ids=["blanks after", "blanks added", "deeper", "shallower", "tabs", "windows", "removal"],
+    ids=[
+        "blanks after",
+        "blanks added",
+        "deeper",
+        "shallower",
+        "tabs",
+        "windows",
+        "end",
+        "removal",
+    ],
 )
 def test_an_edit_with_only_its_blanks_wrong_keeps_the_files(rein, before, old, new, after):
     path = rein.write("f", before.encode())
