@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -37,6 +38,26 @@ def test_the_configured_model_comes_first(start, model):
     model.script(say("ok"))
     assert start("-p", "calc", "a prompt", env={"OPENAI_API_KEY": "dummy"}).stdout == "ok\n"
     assert list(model.requests[0].tools) == ["calculator"]
+
+
+def test_it_takes_a_mode(start, model):
+    model.script(call("bash", command="touch made"), say("ok"))
+    start("--mode", "auto", "a prompt")
+    assert (start.workspace / "made").exists()
+
+
+def test_it_knows_each_flag_and_takes_no_value_for_a_prompt(rein):
+    reader = re.search(r"(?ms)^read_arguments.*?^}", (SOURCE / "start").read_text())[0]
+    script = reader + '\nread_arguments "$@"; echo "$command" "${flags[@]}"'
+    own, common = rein("extract", "--help").stdout.split("Flags of every command:")
+    for listed in own, common:
+        flags = re.findall(r"(?m)^ +(?:(-\w), )?(--[a-z-]+)( \S)?", listed)
+        assert flags
+        for *names, has_value in flags:
+            for name in filter(None, names):
+                words = [name, "value"] if has_value else [name]
+                read = subprocess.check_output(["bash", "-c", script, "-", *words], text=True)
+                assert read.split() == ["chat", *(words if listed is common else [])], name
 
 
 def test_it_extracts_too(start, model):
