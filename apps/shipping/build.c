@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "shipping/unpack.h"
 
-enum { BUILD_SECONDS = 900, TAIL_LIMIT = 8192 };
+enum { BUILD_SECONDS = 900, TAIL_LIMIT = 8192, COMMAND_NOT_FOUND = 127 };
 
 #define CMAKE_COMMAND                                                                      \
     "cmake -B rein-build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON && " \
@@ -145,6 +145,9 @@ int build_run(const struct build *build, struct error *err)
         text_print(stderr, "%s", buffer_text(&tail));
     if (status <= 0)
         return status;
+    if (status == COMMAND_NOT_FOUND)
+        return fail(err, "the build needs a program that this machine lacks. On Debian: "
+                         "apt install gcc libc6-dev make cmake");
     if (text_is(build->command, CC_COMMAND))
         return fail(err, "the build failed; mend the C file, or add a Makefile for its libraries");
     return fail(err,

@@ -22,7 +22,7 @@ int source_parse(struct source *source, const char *text, const char *base, stru
     scoped(memory) char *copy = text_copy(text + (text_starts(text, "git+") ? strlen("git+") : 0));
     char *rest = strrchr(copy, '#');
     if (!rest && is_remote(copy))
-        return fail_usage(err, "a git URL needs a revision: URL#TAG, URL#COMMIT or "
+        return fail_usage(err, "a git URL needs a revision: URL#TAG, URL#BRANCH, URL#COMMIT or "
                                "URL#REVISION:FOLDER. An archive must be downloaded first");
     if (!rest)
         return fail_usage(err, "there is no %s; name a file, a folder or a git URL#REVISION",

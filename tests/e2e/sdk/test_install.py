@@ -298,6 +298,17 @@ def test_a_build_is_confined(rein, backend):
     assert secret.read_text() == "hunter2" and not (rein.home / "planted").exists()
 
 
+@pytest.mark.parametrize("recipe", ["notes", "Makefile", "CMakeLists.txt"])
+def test_missing_build_tools_are_not_blamed_on_the_source(rein, recipe):
+    project(rein.workspace / "db", {"db.c": code(1), recipe: ""})
+    programs = rein.root / "programs"
+    programs.mkdir()
+    for name in "bash", "bwrap":
+        (programs / name).symlink_to(shutil.which(name))
+    errors = install(rein, "db", env={"PATH": str(programs)}, status=1).stderr
+    assert "apt install gcc libc6-dev" in errors and "mend the C file" not in errors
+
+
 def test_a_build_cannot_point_at_other_files_and_no_code_runs(rein, built):
     links = (
         f"all:\n\tln -s {built[1]} db.so; cd ..; mv source old; ln -s {built[1].parent} source\n"
