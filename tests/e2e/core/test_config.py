@@ -99,6 +99,13 @@ def test_doctor_checks_each_part_and_names_what_fails(rein, model):
     assert findings("-c", "absent.yaml", status=1) == {("config", "FAIL")}
 
 
+@pytest.mark.parametrize("backend", ["bwrap", "landlock"])
+def test_doctor_does_not_call_the_users_home_writable(rein, model, backend):
+    rein.configure(sandbox={"backend": backend})
+    (files,) = (line for line in rein("doctor").stdout.splitlines() if "read-only" in line)
+    assert files.lower().endswith("home of its own")
+
+
 def test_trust_shows_the_files_and_asks(rein):
     rein.write(".rein/rein.yaml", "sets: {default: [time]}\r\n")
     for answer, status, first_tool in ("n", 3, "edit_file"), ("y", 0, "get_time"):

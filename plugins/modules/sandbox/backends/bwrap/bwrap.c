@@ -243,9 +243,9 @@ static json_object *report(const struct setup *setup)
     scoped(memory) char *rules =
         backend_gate_phrase(setup, "Masks cover the denied files that exist at the start.");
     return json_make("backend", "bwrap", "files",
-                     "the system read-only; the workspace, /tmp and home writable", "path rules",
-                     rules, "network", network_phrase(setup, "a loopback of its own"), "processes",
-                     "a namespace of their own", "plugins", plugins);
+                     "the system read-only; the workspace writable; a /tmp and a home of its own",
+                     "path rules", rules, "network", network_phrase(setup, "a loopback of its own"),
+                     "processes", "a namespace of their own", "plugins", plugins);
 }
 
 const struct backend bwrap_backend = {

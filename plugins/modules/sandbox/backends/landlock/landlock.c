@@ -59,10 +59,11 @@ static json_object *report(const struct setup *setup)
     scoped(memory) char *rules = backend_gate_phrase(
         setup, "They are not backed by the kernel, so commands are asked about.");
     const char *closed = setup->has_gate ? "the sandbox's own servers" : "none, not even loopback";
-    return json_make("backend", "landlock", "files",
-                     "the system read-only; the workspace, $TMPDIR and $HOME writable",
-                     "path rules", rules, "network", network_phrase(setup, closed), "processes",
-                     processes, "plugins", plugins);
+    return json_make(
+        "backend", "landlock", "files",
+        "the system read-only; the workspace writable; a $TMPDIR and a $HOME of its own",
+        "path rules", rules, "network", network_phrase(setup, closed), "processes", processes,
+        "plugins", plugins);
 }
 
 const struct backend landlock_backend = {
