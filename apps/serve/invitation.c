@@ -43,6 +43,13 @@ static void print_each_address(const struct invitation *invitation, int family, 
         print_link(invitation, "localhost", port, code);
 }
 
+/* To read the terminal from there would stop the whole server. */
+static bool is_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
 static void invite(const struct invitation *invitation)
 {
     struct sockaddr_storage address = { 0 };
@@ -52,8 +59,9 @@ static void invite(const struct invitation *invitation)
     getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
     scoped(memory) char *code = signin_new_code(invitation->signins, invitation->token);
+    bool offers_more = invitation->hears_enter && !is_in_background();
     fprintf(stderr, "Open the page with this link. It works once, within %d minutes.%s\n",
-            CODE_MINUTES, invitation->hears_enter ? " Enter gives a new one." : "");
+            CODE_MINUTES, offers_more ? " Enter gives a new one." : "");
     if (text_among(host, "0.0.0.0 ::"))
         print_each_address(invitation, address.ss_family, port, code);
     else
@@ -66,13 +74,6 @@ void invitation_begin(struct invitation *invitation)
         return;
     invitation->hears_enter = isatty(STDIN_FILENO);
     invite(invitation);
-}
-
-/* To read the terminal from there would stop the whole server. */
-static bool is_in_background(void)
-{
-    pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    return foreground > 0 && foreground != getpgrp();
 }
 
 int invitation_wait(struct invitation *invitation, const struct cancel *cancel, double seconds,

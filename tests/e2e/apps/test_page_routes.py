@@ -2,15 +2,27 @@
 
 import os
 import re
+import subprocess
 import threading
 
+import pytest
 from harness import eventually, of_type
 from scripted import call, held, say
 from served import TOKEN, Served, events_of
+from terminal import Terminal
 
 
 def bearer(secret, **headers):
     return {"Authorization": f"Bearer {secret}"} | headers
+
+
+@pytest.mark.parametrize(("ending", "hears_enter"), [("", True), ("& wait", False)])
+def test_enter_is_offered_only_in_the_foreground(rein, model, ending, hears_enter):
+    rein.wrapper = ["bash", "-mc", f'"$@" {ending}', "-"]
+    with Terminal(rein, "serve", "--listen", "127.0.0.1:0", env={"REIN_TOKEN": TOKEN}) as terminal:
+        terminal.see("#code=")
+        subprocess.run(["pkill", "--session", str(terminal.child.pid)], check=True)
+        assert ("Enter gives" in terminal.text) == hears_enter
 
 
 def test_a_link_goes_only_to_a_terminal_and_signs_one_browser_in(rein, model):
