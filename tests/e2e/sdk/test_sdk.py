@@ -319,6 +319,8 @@ def test_the_package(rein, model, shell):
         name in needs
         for name in ["bubblewrap", "libcurl4", "libjson-c5", "libmicrohttpd12", "libseccomp2"]
     )
+    suggested = shell("dpkg-deb -f rein_*.deb Suggests").strip().split(", ")
+    assert {"gcc", "libc6-dev", "make", "cmake"} <= set(suggested)  # to build plugins
     model.script(call("greet", name="you"), say("Done."))
     script = (
         "dpkg-deb -x rein_*.deb root; PATH=$PWD/root/usr/bin:/usr/bin; rein plugin new "

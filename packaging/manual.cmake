@@ -1,0 +1,47 @@
+# Installs the manual from the tree `source`. A link leads to the installed copy of its file. If that
+# file is not installed, the link becomes plain text.
+cmake_policy(VERSION 3.25)
+
+set(manual share/doc/rein)
+set(sources docs README.md CHANGELOG.md conf sdk/examples sdk/include)
+set(places ${manual} ${manual}/README.md ${manual}/CHANGELOG.md share/rein ${manual}/examples include)
+
+# Sets `result` to where a path of the source is installed, or to nothing.
+function(find_installed path result)
+    set(${result} "" PARENT_SCOPE)
+    foreach(from to IN ZIP_LISTS sources places)
+        if(path MATCHES "^${from}(/.*)?$")
+            set(${result} ${to}${CMAKE_MATCH_1} PARENT_SCOPE)
+        endif()
+    endforeach()
+endfunction()
+
+function(install_page page)
+    find_installed(${page} installed)
+    cmake_path(GET page PARENT_PATH old_folder)
+    cmake_path(GET installed PARENT_PATH new_folder)
+    file(READ ${source}/${page} text)
+    string(REGEX MATCHALL "\\[[^][;]*\\]\\([^):#; ]+(#[^); ]*)?\\)" links "${text}")
+    foreach(link IN LISTS links)
+        string(REGEX MATCH "^\\[(.*)\\]\\(([^#]+)(.*)\\)$" _ "${link}")
+        set(words "${CMAKE_MATCH_1}")
+        set(anchor "${CMAKE_MATCH_3}")
+        cmake_path(APPEND old_folder ${CMAKE_MATCH_2} OUTPUT_VARIABLE target)
+        cmake_path(NORMAL_PATH target)
+        find_installed(${target} target)
+        if(target)
+            cmake_path(RELATIVE_PATH target BASE_DIRECTORY ${new_folder})
+            set(words "[${words}](${target}${anchor})")
+        endif()
+        string(REPLACE "${link}" "${words}" text "${text}")
+    endforeach()
+    # Installing it first lists it in the manifest, and sets its permissions.
+    file(INSTALL ${source}/${page} DESTINATION ${CMAKE_INSTALL_PREFIX}/${new_folder})
+    file(WRITE $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${installed} "${text}")
+endfunction()
+
+file(INSTALL ${source}/docs/ DESTINATION ${CMAKE_INSTALL_PREFIX}/${manual} PATTERN *.md EXCLUDE)
+file(GLOB_RECURSE pages RELATIVE ${source} ${source}/docs/*.md)
+foreach(page README.md CHANGELOG.md ${pages})
+    install_page(${page})
+endforeach()
