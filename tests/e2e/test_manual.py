@@ -27,7 +27,7 @@ def follow(rein, name):
     script, expected = "", []
     for path, kind, body in BLOCK.findall(page):
         if path:
-            script += f"mkdir -p $(dirname {path}); printf %s {shlex.quote(body)} > {path}\n"
+            script += f"printf %s {shlex.quote(body)} > {path}\n"
         elif kind == "sh":
             script += f"{body}echo {DIVIDER}\n"
             expected.append([])
@@ -44,6 +44,14 @@ def follow(rein, name):
     assert shell.returncode == 0 and "Sanitizer" not in printed, printed
     for lines, output in zip(expected, printed.split(DIVIDER)[:-1], strict=True):
         assert all(line in output for line in lines), output
+
+
+def test_the_readmes_first_task(rein, model):
+    model.script(call("bash", command="sed -i s/Teus/Tues/ notes.txt"), say("Fixed."))
+    commands = re.search(r"(?sm)^    .*?\./start .*?$", (SOURCE / "README.md").read_text())[0]
+    rein.program = "bash"
+    rein("-ec", commands.replace("./start", f"{BUILD}/bin/rein run --yes"))
+    assert "Tuesday" in (rein.workspace / "notes.txt").read_text()
 
 
 def test_coding(rein, model):
@@ -94,11 +102,23 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_every_link_leads_somewhere():
+def broken_links(pages):
     broken = []
-    for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/**/*.md")]:
+    for page in pages:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
-    assert not broken
+    return broken
+
+
+def test_every_link_leads_somewhere():
+    assert not broken_links([*SOURCE.glob("*.md"), *SOURCE.glob("docs/**/*.md")])
+
+
+def test_every_link_leads_somewhere_once_installed(tmp_path):
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path], check=True)
+    manual = tmp_path / "share/doc/rein"
+    assert not broken_links(manual.rglob("*.md"))
+    assert "](guides/coding.md)" in (manual / "README.md").read_text()
+    assert "](../../rein/rein.yaml)" in (manual / "using.md").read_text()
