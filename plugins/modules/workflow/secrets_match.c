@@ -204,17 +204,22 @@ static const char *next_url(const char *from, const char *end)
     return end;
 }
 
+/* What may be the start of the next "://" is not yet known to belong to the URL before it. */
+static const char *certain_end(struct slice text)
+{
+    const char *at = text.end - (text.end > text.start && text.end[-1] == '/');
+    return at > text.start && at[-1] == ':' ? at - 1 : text.end;
+}
+
 static void find_in_urls(struct scan *scan, bool is_last)
 {
-    const char *end = scan->text.end;
+    const char *end = is_last ? scan->text.end : certain_end(scan->text);
     for (const char *mark = next_url(scan->text.start, end), *next; mark < end; mark = next) {
         struct slice url = { mark + 3, next = next_url(mark + 3, end) };
         if (slice_length(url) > URL_LIMIT)
             url.end = url.start + URL_LIMIT;
         url.end = slice_find(url, " \t\r\n\"'`<>\\");
-        /* The last two bytes may be the start of the next "://". */
-        bool may_go_on = !is_last && (url.end == end || (next == end && end - url.end < 3 &&
-                                                         slice_length(url) == URL_LIMIT));
+        bool may_go_on = !is_last && url.end == end;
         size_t found = scan->findings.length;
         const char *open = url_credentials(url, add_credential, scan);
         if (may_go_on)
