@@ -32,6 +32,33 @@ serve_with_llamacpp() {
     await_server /health
 }
 
+# Print Ollama's prompt template for that file as JSON: the user's, ours, or "" for Ollama's choice.
+template_of() {
+    local file=/dev/null
+    case ${1##*/} in Qwen3-* | SmolLM3-*) file=$LOCAL_MODEL/template.gotmpl ;; esac
+    [ ! -f "${1%.gguf}.gotmpl" ] || file=${1%.gguf}.gotmpl
+    /usr/bin/python3 -c 'import json, sys; print(json.dumps(open(0, encoding="utf-8-sig").read()))' <"$file"
+}
+
+# The file is linked in, not copied. Ollama knows a layer by a digest, which it does not check.
+# Its usual penalty on repeats keeps a model from copying text exactly, as an edit must.
+load_into_ollama() {
+    local digest template answer
+    digest=$(printf '%064d' 0)
+    template=$(template_of "$1") || return
+    ln -s "$(realpath "$1")" "$3/blobs/sha256-$digest"
+    answer=$(ask_server /api/create -d "{\"model\": \"$2\", \"stream\": false,
+        \"parameters\": {\"repeat_penalty\": 1},
+        \"files\": {\"model.gguf\": \"sha256:$digest\"}, \"template\": $template}") ||
+        { echo "Ollama cannot load $1: $answer" >&2 && return 1; }
+    # With none it would send the model the bare prompt, and drop the system prompt and the tools.
+    if [[ $(ask_server /api/show -d "{\"model\": \"$2\"}") == *'"template":"{{ .Prompt }}"'* ]]; then
+        echo "Ollama does not know the prompt format of $1. Put its Ollama template in" \
+            "${1%.gguf}.gotmpl, or put llama-server on PATH." >&2
+        return 1
+    fi
+}
+
 # Ollama takes no key and listens only on ports, so it gets a network of its own. Where the kernel
 # gives none, as in a container, its store is made read-only, which stops a swap unless it is root.
 serve_with_ollama() {
@@ -46,17 +73,7 @@ serve_with_ollama() {
             exec ollama serve'
     await_server /api/version || return
 
-    # The file is linked in, not copied. Ollama knows a layer by a digest, which it does not check.
-    # Its usual penalty on repeats keeps a model from copying text exactly, as an edit must.
-    local digest template='' answer
-    digest=$(printf '%064d' 0)
-    ln -s "$(realpath "$1")" "$store/blobs/sha256-$digest"
-    case ${1##*/} in Qwen3-* | SmolLM3-*) template=$(<"$LOCAL_MODEL/template.gotmpl")$'\n' ;; esac
-    template=${template//\"/\\\"}
-    answer=$(ask_server /api/create -d "{\"model\": \"$2\", \"stream\": false,
-        \"parameters\": {\"repeat_penalty\": 1},
-        \"files\": {\"model.gguf\": \"sha256:$digest\"}, \"template\": \"${template//$'\n'/\\n}\"}") ||
-        { echo "Ollama cannot load $1: $answer" >&2 && return 1; }
+    load_into_ollama "$1" "$2" "$store" || return
     chmod -R a-w "$store"
 }
 

@@ -140,6 +140,17 @@ def embedded(start):
 
 @pytest.mark.heavy
 @pytest.mark.timeout(3000)
+def test_a_real_model_of_ones_own_needs_a_prompt_format(embedded):
+    own = embedded.root / "own.gguf"
+    own.symlink_to(next(TOOLS.glob("rein/models/[QS]*.gguf")))
+    done = embedded(input="", status=1, env={"REIN_GGUF": str(own)})
+    assert f"template in {embedded.root}/own.gotmpl" in done.stderr
+    own.with_suffix(".gotmpl").write_bytes(b'\xef\xbb\xbf{{ .System }}\t"\\\r\n{{ .Prompt }}\r\n')
+    embedded(input="", env={"REIN_GGUF": str(own)})
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(3000)
 def test_a_real_model_does_the_readmes_task_out_of_others_reach(embedded):
     notes = embedded.write("notes.txt", "The meeting is on Teusday.\n")
     with embedded.start("-y", "--json", "Fix the typo in notes.txt") as process:
