@@ -35,7 +35,6 @@ def interleave_halves(weights: Any, heads: int) -> Any:
 
 
 def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_name(REPOSITORY)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
@@ -55,14 +54,12 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any])
         tokens[added["id"]] = (added["content"], kind)
     texts, kinds = zip(*(tokens[n] for n in range(config["vocab_size"])), strict=True)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smaug-bpe")
     writer.add_token_list(texts)
     writer.add_token_types(kinds)
     writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(Path(__file__).with_name("template.jinja").read_text())
 
 
 def add_tensor(writer: gguf.GGUFWriter, name: str, words: Any) -> None:
@@ -86,6 +83,14 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -
         add_tensor(writer, renamed, words)
 
 
+def finish(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
+    add_weights(writer, folder, config)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="with the config, tokenizer and weights")
@@ -93,13 +98,12 @@ def main() -> None:
     arguments = parser.parse_args()
     config = json.loads((arguments.folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(arguments.target, gguf.MODEL_ARCH_NAMES[ARCHITECTURE])
+    writer.add_name(REPOSITORY)
     add_shape(writer, config)
     add_tokenizer(writer, arguments.folder, config)
-    add_weights(writer, arguments.folder, config)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    writer.add_tokenizer_pre("smaug-bpe")
+    writer.add_chat_template(Path(__file__).with_name("template.jinja").read_text())
+    finish(writer, arguments.folder, config)
 
 
 if __name__ == "__main__":
