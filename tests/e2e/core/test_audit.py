@@ -200,7 +200,10 @@ def test_a_writer_that_waited_follows_a_rotation(rein, audit):
 
 
 def open_files(pid):
-    return [path.resolve() for path in Path(f"/proc/{pid}/fd").iterdir()]
+    try:
+        return [path.resolve() for path in Path(f"/proc/{pid}/fd").iterdir()]
+    except FileNotFoundError:  # one was closed meanwhile, so the caller looks again
+        return []
 
 
 def test_a_gap_between_rotated_files_shows(rein, audit):
