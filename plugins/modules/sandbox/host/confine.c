@@ -57,6 +57,13 @@ static int go_behind_gate(struct confinement *confinement, struct error *err)
     return confine_paths(confinement, err) < 0 ? -1 : take_fd(&gate);
 }
 
+static int64_t file_bytes;
+
+void confine_file_size(void)
+{
+    lower_limit(RLIMIT_FSIZE, file_bytes);
+}
+
 int confine(json_object *frame, struct error *err)
 {
     scoped(confinement) struct confinement confinement = parse(frame);
@@ -75,7 +82,7 @@ int confine(json_object *frame, struct error *err)
     clearenv();
     json_each_member(name, value, confinement.env)
         setenv(name, json_text(value), 1);
-    lower_limit(RLIMIT_FSIZE, confinement.file_bytes);
+    file_bytes = confinement.file_bytes;
     lower_limit(RLIMIT_NPROC, confinement.processes);
     if (!confinement.restricted)
         return 0;

@@ -43,6 +43,9 @@ static inline int landlock_abi(void)
 
 /* Apply the confinement in a FRAME_CONFINE. */
 int confine(json_object *frame, struct error *err);
+/* The last step, before any code but ours runs. It waits, since a plugin's copy in memory would
+ * count as a file. */
+void confine_file_size(void);
 
 /* Its two halves in the kernel. `gate` is the socket from gate_start, or -1. */
 int confine_paths(const struct confinement *confinement, struct error *err);

@@ -5,6 +5,7 @@
 #include "api/frame.h"
 #include "base/file.h"
 #include "sandbox/host/call.h"
+#include "sandbox/host/confine.h"
 
 static struct library {
     char *name;
@@ -73,7 +74,9 @@ const struct rein_plugin *load_plugin(rein_call *call, const struct frame *frame
 {
     static struct buffer code;
     buffer_add(&code, frame->bytes, frame->length);
-    void *handle = open_all(call, memory_file("plugin", code.bytes, code.length));
+    int fd = memory_file("plugin", code.bytes, code.length);
+    confine_file_size();
+    void *handle = open_all(call, fd);
     if (!handle)
         return NULL;
     const struct rein_plugin *plugin = dlsym(handle, "rein_plugin");

@@ -74,6 +74,7 @@ static void answer(int status)
 /* The command is the first of these argument lists whose program exists. */
 static _Noreturn void become(json_object *choices)
 {
+    confine_file_size();
     signal(SIGXFSZ, SIG_DFL);
     signal(SIGPIPE, SIG_DFL);
     json_each(choice, choices) {

@@ -165,6 +165,22 @@ def test_limits_end_the_call_and_not_the_session(rein, model):
     assert "limits.file_mb" in results[0]["stderr"] and "limits.memory_mb" in results[1]["stderr"]
 
 
+def test_a_plugin_may_be_larger_than_the_files_that_it_may_write(rein):
+    source = """
+        #include <sys/resource.h>
+        REIN_PLUGIN("large", "1");
+        const char ballast[2 << 20] = { 1 };
+        static struct rlimit limit;
+        __attribute__((constructor)) static void look(void) { getrlimit(RLIMIT_FSIZE, &limit); }
+        REIN_TOOL(most, "none", "Its limit.") { return rein_printf(call, "%ju", limit.rlim_max); }
+    """
+    plugin = rein.build_plugin("large", source)
+    rein.configure(limits={"file_mb": 1})
+    assert plugin.stat().st_size > 2 << 20
+    assert rein.call("most", {}, "-p", plugin)["stdout"] == str(1 << 20)
+    assert rein("exec", "bash -c 'ulimit -Hf'").stdout == "1024\n"
+
+
 @every_backend
 @pytest.mark.uncontained
 def test_nothing_outlives_a_killed_rein(rein):
