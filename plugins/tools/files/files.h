@@ -46,6 +46,11 @@ static inline struct span span_trim(struct span text)
     return text;
 }
 
+static inline struct span indentation(struct span line)
+{
+    return (struct span){ line.bytes, (size_t)(span_trim(line).bytes - line.bytes) };
+}
+
 /* From the start of the line that holds that offset. */
 static inline struct span span_from_line(struct span text, size_t offset)
 {

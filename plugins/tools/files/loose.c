@@ -11,11 +11,6 @@ struct shift {
     struct span dropped, added;
 };
 
-static struct span indentation(struct span line)
-{
-    return (struct span){ line.bytes, (size_t)(span_trim(line).bytes - line.bytes) };
-}
-
 static struct span first_filled_line(struct span text)
 {
     each_line(line, text)

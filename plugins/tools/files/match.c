@@ -97,20 +97,15 @@ static void show_lines(rein_call *call, struct span file, const char *at, size_t
     }
 }
 
-static size_t indent_of(struct span line)
-{
-    return (size_t)(span_trim(line).bytes - line.bytes);
-}
-
 /* Like lines are told apart by the block or [section] that they are in. */
 static void show_heading(rein_call *call, struct span file, const char *at)
 {
     struct span line = span_line(span_from_line(file, (size_t)(at - file.bytes)));
-    size_t indent = indent_of(line);
+    size_t indent = indentation(line).length;
     for (int back = 0; back < HEADING_REACH && line.bytes > file.bytes; back++) {
         line = span_line(span_from_line(file, (size_t)(line.bytes - file.bytes) - 1));
         struct span words = span_trim(line);
-        if (!words.length || (indent_of(line) >= indent && *line.bytes != '['))
+        if (!words.length || (indentation(line).length >= indent && *line.bytes != '['))
             continue;
         if (words.length <= LINE_SHOWN)
             rein_format(call, REIN_ERROR, "   [under %.*s]", (int)words.length, words.bytes);
