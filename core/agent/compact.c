@@ -185,8 +185,10 @@ int compact(struct conversation *conversation, int pressure, struct error *err)
     return 0;
 }
 
-int make_room(struct conversation *conversation, struct error *err)
+int make_room(struct conversation *conversation, int pressure, struct error *err)
 {
+    if (pressure) /* the estimate has proved wrong, so it cannot tell what would be enough */
+        return compact(conversation, pressure, err);
     size_t size = 0;
     scoped(json) json_object *ids = stale_results(conversation, &size);
     int64_t before = context_estimate(conversation);

@@ -8,5 +8,5 @@ int64_t context_estimate(struct conversation *conversation);
 bool context_is_tight(struct conversation *conversation);
 /* `pressure` counts the overflows in a row; each leaves less. */
 int compact(struct conversation *conversation, int pressure, struct error *err);
-/* For a tight context: clears stale results if that is enough, and otherwise compacts. */
-int make_room(struct conversation *conversation, struct error *err);
+/* Likewise, but only clears stale results if that is known to be enough. */
+int make_room(struct conversation *conversation, int pressure, struct error *err);

@@ -73,9 +73,7 @@ static json_object *ask_model(struct conversation *conversation, struct error *e
     bool overflow = false;
     for (int overflows = 0; overflows <= OVERFLOW_LIMIT; overflows++) {
         if (!agent->turn.lacks_tools && (overflow || context_is_tight(conversation)) &&
-            ((overflow ? compact(conversation, overflows, err) : make_room(conversation, err)) <
-                 0 ||
-             prepare_round(conversation, err) < 0))
+            (make_room(conversation, overflows, err) < 0 || prepare_round(conversation, err) < 0))
             return NULL;
         struct request request = { .system = conversation->system,
                                    .tools = &conversation->offered,
