@@ -103,6 +103,11 @@ static void show_compaction(struct tab *tab, json_object *)
     tab_notice(tab, "Older messages have been replaced with a summary.");
 }
 
+static void show_clearing(struct tab *tab, json_object *)
+{
+    tab_notice(tab, "Results that later calls replace have been cleared to make room.");
+}
+
 static void show_going_back(struct tab *tab, json_object *event)
 {
     if (event_is(event, "reset"))
@@ -129,8 +134,9 @@ static const struct showing {
     { "decision", show_decision, true },       { "progress", show_progress, true },
     { "tool_result", show_tool_result, true }, { "verify", show_command, false },
     { "hook", show_command, false },           { "mode", show_mode, false },
-    { "compaction", show_compaction, false },  { "reset", show_going_back, false },
-    { "rewind", show_going_back, false },      { "end", show_end, false },
+    { "compaction", show_compaction, false },  { "clearing", show_clearing, false },
+    { "reset", show_going_back, false },       { "rewind", show_going_back, false },
+    { "end", show_end, false },
 };
 
 static void show(struct tab *tab, json_object *event)

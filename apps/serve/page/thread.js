@@ -176,6 +176,7 @@ const HANDLERS = {
   hook: (thread, event) => thread.addCall("hook", { command: event.command }).finish(event),
   compaction: (thread, { summary = "" }) =>
     thread.add(folded("Older messages were summarised", markdown(summary))),
+  clearing: (thread) => thread.note("Results that later calls replace were cleared to make room."),
   rewind: (thread, { to }) => thread.note(`The conversation went back to before prompt ${to}.`),
   reset: (thread) => thread.note("The conversation starts afresh."),
   notice: (thread, { text }) => thread.note(text),

@@ -25,6 +25,7 @@ from scripted import (
     stall,
     stream_error,
     think,
+    with_usage,
 )
 
 acp = pytest.importorskip("acp", reason="the official client comes from PyPI, and is not here")
@@ -366,6 +367,17 @@ async def test_a_subagent_shows_its_calls_and_a_summary_is_no_reply(rein, model)
     ]
     assert editor.text() == "outer**rein:** Older messages have been replaced with a summary."
     assert editor.updates("usage_update")[0]["size"] == 50000
+
+
+@in_a_loop
+async def test_a_clearing_is_told_of(rein, model):
+    model.attach(rein, context_window=40_000)
+    rein.write("long", "word " * 4000)
+    read = call("read_file", path="long")
+    model.script(read, read, read, read, with_usage(call("ls"), input=31_000), say("done"))
+    async with editing(rein) as editor:
+        await editor.prompt("go")
+    assert "cleared to make room" in editor.text() and "summary" not in editor.text()
 
 
 @in_a_loop

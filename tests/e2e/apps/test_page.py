@@ -289,6 +289,17 @@ def test_a_plan_a_subagent_a_retry_and_a_message_that_comes_too_late(rein, model
         assert page.see("#mode").get_property("value") == "ask"
 
 
+def test_a_clearing_is_told_of(rein, model, page):
+    model.attach(rein, context_window=40_000)
+    long = [call("bash", command=f"seq -f %070g {count}") for count in range(200, 205)]
+    model.script(*long, *long, with_usage(call("ls"), input=31_000), say("done"))
+    with Served(rein, "--mode", "auto") as served:
+        page.visit(served.url)
+        paste_token(page)
+        page.see("#draft").send_keys("Count", Keys.ENTER)
+        page.see(".note", "cleared to make room")
+
+
 def test_text_stays_text_and_other_sites_stay_out(rein, model, page):
     links = "[a](javascript:alert(1)) [b](data:text/html,x) ![c](http://other.example/c.png)"
     name = "<img src=x>#?%.html"
