@@ -155,7 +155,7 @@ static void add_assistant(struct history *history, json_object *event)
     struct spending request = { 0 };
     spending_add(&request, event);
     if (spending_tokens(&request) > request.output) {
-        history->counted = spending_tokens(&request);
+        history->counted = json_int(event, "context", spending_tokens(&request));
         history->uncounted = 0;
     }
 }

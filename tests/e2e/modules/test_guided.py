@@ -225,6 +225,16 @@ def test_the_tries_of_a_round_that_fails_are_counted(rein, model, last):
     )
 
 
+def test_the_tries_of_a_round_do_not_add_up_to_a_full_context(rein, model):
+    model.attach(rein, guided=True, context_window=16_000)
+    tries = [say("no step"), say("no step"), step("bash", command="true")]
+    model.script(*[with_usage(it, input=6000, output=10) for it in tries])
+    model.always(step("finish", answer="ok"))
+    events = rein.events("go")
+    assert of_type(events, "assistant")[1]["context"] == 6010
+    assert not of_type(events, "compaction") and model.count == 4
+
+
 @pytest.mark.parametrize(("path", "is_cued"), [("absent", True), (".env", False), ("z0/", False)])
 def test_only_a_missing_file_is_said_to_be_missing(rein, model, path, is_cued):
     rein.write(".env", "A=1\n")

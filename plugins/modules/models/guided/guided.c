@@ -59,9 +59,15 @@ json_object *guided_ask_for(json_object *shape, struct model *model, struct requ
                      cancel, overflow, err);
 }
 
-/* A discarded try was paid for too. */
+/* A discarded try was paid for too, but takes no room in the context. */
 static void add_spending(json_object *reply, json_object *earlier)
 {
+    if (!earlier)
+        return;
+    int64_t context = 0;
+    json_each_member(kind, tokens, json_get(reply, "usage"))
+        context += json_object_get_int64(tokens);
+    json_set(reply, "context", context);
     usage_add(reply, earlier);
     json_set(reply, "ms", json_int(reply, "ms", 0) + json_int(earlier, "ms", 0));
 }
