@@ -128,14 +128,22 @@ static const struct showing {
     void (*show)(struct tab *tab, json_object *event);
     bool of_subagents_too;
 } showings[] = {
-    { "request", show_request, false },        { "text", show_text, false },
-    { "reasoning", show_reasoning, false },    { "retry", show_retry, false },
-    { "assistant", show_assistant, false },    { "tool_call", show_tool_call, true },
-    { "decision", show_decision, true },       { "progress", show_progress, true },
-    { "tool_result", show_tool_result, true }, { "verify", show_command, false },
-    { "hook", show_command, false },           { "mode", show_mode, false },
-    { "compaction", show_compaction, false },  { "clearing", show_clearing, false },
-    { "reset", show_going_back, false },       { "rewind", show_going_back, false },
+    { "request", show_request, false },
+    { "text", show_text, false },
+    { "reasoning", show_reasoning, false },
+    { "retry", show_retry, false },
+    { "assistant", show_assistant, false },
+    { "tool_call", show_tool_call, true },
+    { "decision", show_decision, true },
+    { "progress", show_progress, true },
+    { "tool_result", show_tool_result, true },
+    { "verify", show_command, false },
+    { "hook", show_command, false },
+    { "mode", show_mode, false },
+    { "compaction", show_compaction, false },
+    { "clearing", show_clearing, false },
+    { "reset", show_going_back, false },
+    { "rewind", show_going_back, false },
     { "end", show_end, false },
 };
 
