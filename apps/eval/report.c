@@ -2,6 +2,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "api/model.h"
 #include "batching/batch.h"
 #include "eval/contender.h"
 
@@ -20,8 +21,7 @@ static void tally_add(struct tally *tally, json_object *result)
     tally->solved += json_flag(result, "solved", false);
     tally->unapproved += json_int(turn, "exit", 0) == FAULT_REFUSED;
     tally->rounds += json_int(turn, "rounds", 0);
-    json_each_member(kind, count, json_get(turn, "usage"))
-        tally->tokens += json_object_get_int64(count);
+    tally->tokens += usage_tokens(json_get(turn, "usage"));
     tally->cost += json_number(turn, "cost", 0);
     tally->seconds += json_number(result, "seconds", 0);
 }

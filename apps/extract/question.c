@@ -16,9 +16,7 @@ size_t question_room(const struct paper *paper)
 static int check_spending(const struct paper *paper, struct error *err)
 {
     const struct limits *most = &agent_config(paper->agent)->limits;
-    int64_t tokens = 0;
-    json_each_member(kind, count, json_get(paper->spent, "usage"))
-        tokens += json_object_get_int64(count);
+    int64_t tokens = usage_tokens(json_get(paper->spent, "usage"));
     const char *reached = most->tokens && tokens >= most->tokens ? "tokens"
                           : most->cost > 0 && json_number(paper->spent, "cost", 0) >= most->cost
                               ? "cost"

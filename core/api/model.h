@@ -83,6 +83,14 @@ struct model_driver {
     json_object *(*list)(struct model *model, struct cancel *cancel, struct error *err);
 };
 
+static inline int64_t usage_tokens(json_object *usage)
+{
+    int64_t sum = 0;
+    json_each_member(kind, tokens, usage)
+        sum += json_object_get_int64(tokens);
+    return sum;
+}
+
 /* Prices are for a million tokens. */
 static inline double usage_cost(json_object *usage, json_object *prices)
 {

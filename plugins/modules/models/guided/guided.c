@@ -64,10 +64,7 @@ static void add_spending(json_object *reply, json_object *earlier)
 {
     if (!earlier)
         return;
-    int64_t context = 0;
-    json_each_member(kind, tokens, json_get(reply, "usage"))
-        context += json_object_get_int64(tokens);
-    json_set(reply, "context", context);
+    json_set(reply, "context", usage_tokens(json_get(reply, "usage")));
     usage_add(reply, earlier);
     json_set(reply, "ms", json_int(reply, "ms", 0) + json_int(earlier, "ms", 0));
 }
